@@ -1,0 +1,1 @@
+"""Reward learners: step 1 of Algorithm 1."""

@@ -1,0 +1,1 @@
+"""Conditional scores and their learners: step 3 of Algorithm 1."""

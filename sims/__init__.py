@@ -1,0 +1,1 @@
+"""The laboratory that checks the theorems of RCGDM by experiment."""

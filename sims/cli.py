@@ -1,0 +1,45 @@
+"""The `rcgdm` command: picks a subcommand, and turns its errors into exit statuses."""
+
+import argparse
+import importlib
+import os
+import sys
+from typing import NoReturn
+
+from rcgdm.errors import InputError
+
+COMMANDS = {
+    "verify": "check the paper's claims, and print a verdict for each",
+    "run": "run one experiment, or a Hydra sweep with -m",
+    "rates": "fit and judge convergence rates in any table",
+    "figures": "draw the figures from stored results",
+    "design": "propose better designs from a table of past ones",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    """An argument parser whose complaints are one sentence, like all other bad input."""
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`).")
+
+
+def main(argv: list[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = Parser(prog="rcgdm", description="Check diffusion theory by experiment.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    try:
+        # Importing a command only once it is chosen keeps `rcgdm --help` instant.
+        command = parser.parse_args(argv[:1]).command
+        return importlib.import_module(f"sims.commands.{command}").main(argv[1:])
+    except InputError as error:
+        print(f"rcgdm: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        print(f"rcgdm: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("\nrcgdm: interrupted. Run the same command again to resume.", file=sys.stderr, flush=True)
+        os._exit(130)  # threads deep in a matrix product cannot be asked to stop

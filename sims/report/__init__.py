@@ -1,0 +1,1 @@
+"""The verdicts as a page and as tables."""
