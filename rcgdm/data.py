@@ -1,0 +1,154 @@
+"""What a learner is given. Data offer their second moments and, where feasible, their rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from rcgdm.arrays import Array
+from rcgdm.streams import Streams, normal
+
+Reward = Callable[[Array], Array]
+"""Designs (R, n, D) to rewards (R, n)."""
+
+
+@dataclass(frozen=True)
+class LinearReward:
+    theta: Array  # (R, D)
+
+    def __call__(self, x: Array) -> Array:
+        return (x @ self.theta[..., None])[..., 0]
+
+
+class Data(Protocol):
+    @property
+    def n(self) -> int: ...
+
+    @property
+    def columns(self) -> int: ...
+
+    @property
+    def rows(self) -> Array:
+        """(R, n, columns)"""
+
+    @property
+    def root(self) -> Array:
+        """(R, k, columns), with k ≤ n and rootᵀroot = rowsᵀrows.
+
+        A root keeps low-rank data exactly low-rank. In rowsᵀrows itself, rounding swamps λ at huge n.
+        """
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Data held in memory."""
+
+    rows: Array
+
+    @property
+    def n(self) -> int:
+        return self.rows.shape[1]
+
+    @property
+    def columns(self) -> int:
+        return self.rows.shape[2]
+
+    @cached_property
+    def root(self) -> Array:
+        # Blocks that fit in the cache factor several times faster than one tall matrix.
+        size = max(1024, 8 * self.columns)
+        blocks = [np.linalg.qr(self.rows[:, i : i + size], mode="r") for i in range(0, self.n, size)]
+        return np.asarray(np.linalg.qr(np.concatenate(blocks, axis=1), mode="r"))
+
+
+def with_noise(root: Array, n: int, columns: int, generators: list[np.random.Generator]) -> Array:
+    """A root of [rows, ε], for fresh standard normal ε of shape (n, columns), at a cost free of n.
+
+    In the span of the rows, ε has k normal coordinates. The rest is Wishart: Bartlett's triangle.
+    """
+    R, k, _ = root.shape
+    extra = np.arange(min(columns, n - k))
+    noise = np.triu(normal(generators, k + len(extra), columns), -k)
+    noise[:, k + extra, extra] = np.sqrt([g.chisquare(n - k - extra) for g in generators])
+    padded = np.concatenate([root, np.zeros((R, len(extra), root.shape[2]))], axis=1)
+    return np.concatenate([padded, noise], axis=2)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Designs with real labels. The label is the data's last column."""
+
+    data: Data
+
+    @property
+    def n(self) -> int:
+        return self.data.n
+
+    @property
+    def x(self) -> Array:
+        return self.data.rows[..., :-1]
+
+    @property
+    def y(self) -> Array:
+        return self.data.rows[..., -1]
+
+    @property
+    def design_root(self) -> Array:
+        return self.data.root[..., :-1]
+
+
+@dataclass(frozen=True)
+class Preferences:
+    """Pairs of designs, each (R, n, D), of which the first was preferred."""
+
+    winners: Array
+    losers: Array
+
+    @property
+    def n(self) -> int:
+        return self.winners.shape[1]
+
+    @cached_property
+    def design_root(self) -> Array:
+        return Rows(self.winners - self.losers).root
+
+
+@dataclass(frozen=True)
+class PseudoLabelled:
+    """Step 2 of Algorithm 1: the data [x, ŷ] with ŷ = f̂(x) + N(0, ν²), computed only when asked for."""
+
+    unlabeled: Data
+    reward: Reward
+    nu: float
+    streams: Streams
+
+    @property
+    def n(self) -> int:
+        return self.unlabeled.n
+
+    @cached_property
+    def y(self) -> Array:
+        return self.reward(self.unlabeled.rows) + self.nu * self.streams.normal("rows", self.n)
+
+    @property
+    def rows(self) -> Array:
+        return np.concatenate([self.unlabeled.rows, self.y[..., None]], axis=-1)
+
+    @cached_property
+    def root(self) -> Array:
+        if not isinstance(self.reward, LinearReward):
+            return Rows(self.rows).root
+        root = with_noise(self.unlabeled.root, self.n, 1, self.streams.generators(f"root of {self.n}"))
+        root[..., -1] = self.reward(root[..., :-1]) + self.nu * root[..., -1]
+        return root
+
+
+def reward_moments(reward: Reward, unlabeled: Data) -> tuple[Array, Array]:
+    """The mean and variance (R,) of f̂ on the unlabelled designs, which a linear f̂ takes as centred."""
+    if isinstance(reward, LinearReward):
+        variance = np.sum(reward(unlabeled.root) ** 2, axis=1) / unlabeled.n
+        return np.zeros_like(variance), variance
+    rewards = reward(unlabeled.rows)
+    return rewards.mean(axis=1), rewards.var(axis=1)

@@ -1,0 +1,97 @@
+"""Stacked networks and their training. One model is a stack of one, and replicates never interact."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import torch
+from pydantic import AfterValidator
+from torch import Tensor, nn
+from torch.optim.adam import adam
+
+from rcgdm.arrays import Array
+from rcgdm.streams import Streams
+
+ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "weight_decay": 0.0}
+ADAM |= {"fused": True, "amsgrad": False, "maximize": False}
+
+
+def _available(device: str) -> str:
+    if device == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    return device
+
+
+Device = Annotated[Literal["auto", "cpu", "cuda"], AfterValidator(_available)]
+
+
+def tensor(array: Array, device: str | torch.device = "cpu") -> Tensor:
+    return torch.from_numpy(array.astype(np.float32)).to(device)
+
+
+def array(values: Tensor) -> Array:
+    return values.detach().cpu().numpy().astype(np.float64)
+
+
+class MLP(nn.Module):
+    """R ReLU networks, from (R, n, sizes[0]) to (R, n, sizes[-1]). Each starts as the zero function."""
+
+    def __init__(self, sizes: list[int], streams: Streams) -> None:
+        super().__init__()
+        shapes = list(pairwise(sizes))
+        weights = [streams.normal(f"layer {i}", *s) * math.sqrt(1 / s[0]) for i, s in enumerate(shapes)]
+        weights[-1][:] = 0
+        self.weights = nn.ParameterList(map(tensor, weights))
+        self.biases = nn.ParameterList(torch.zeros(len(streams), 1, size) for size in sizes[1:])
+
+    def forward(self, x: Tensor) -> Tensor:
+        *hidden, last = zip(self.weights.parameters(), self.biases.parameters(), strict=True)
+        for weight, bias in hidden:
+            x = torch.baddbmm(bias, x, weight).relu_()
+        return torch.baddbmm(last[1], x, last[0])
+
+
+class Draws:
+    """Random tensors (R, ...), with each replicate's from its own generator."""
+
+    def __init__(self, streams: Streams, device: str) -> None:
+        seeds = [int(generator.integers(2**63)) for generator in streams.generators("torch")]
+        self.generators = [torch.Generator(device).manual_seed(seed) for seed in seeds]
+        self.device = device
+
+    def _fill(self, method: Callable, shape: tuple[int, ...]) -> Tensor:
+        out = torch.empty(len(self.generators), *shape, device=self.device)
+        for generator, part in zip(self.generators, out, strict=True):
+            method(part, generator=generator)
+        return out
+
+    def normal(self, *shape: int) -> Tensor:
+        return self._fill(Tensor.normal_, shape)
+
+    def uniform(self, *shape: int) -> Tensor:
+        return self._fill(Tensor.uniform_, shape)
+
+    def batches(self, rows: Tensor, size: int) -> Iterator[Tensor]:
+        """Endless (R, size, columns) batches of rows (R, n, columns), each row once in an epoch."""
+        R, n, columns = rows.shape
+        epochs = math.ceil(32 * size / n)  # shuffle small data many times at once
+        first = torch.arange(R, device=self.device)[:, None] * n
+        while True:
+            order = self.uniform(epochs, n).argsort(dim=-1, stable=True).flatten(1) + first
+            for index in order[:, : epochs * n // size * size].split(size, dim=1):
+                yield rows.view(-1, columns).index_select(0, index.flatten()).view(R, size, columns)
+
+
+def train(network: nn.Module, losses: Iterable[Tensor], steps: int, rate: float) -> None:
+    """Adam, with a short warm-up and then a linear fall to zero. Each loss is summed over replicates."""
+    parameters: list[Tensor] = list(network.parameters())
+    means, squares = ([torch.zeros_like(p) for p in parameters] for _ in range(2))
+    counts = [p.new_zeros(()) for p in parameters]
+    for step, loss in zip(range(steps), losses, strict=False):
+        gradients = [gradient.contiguous() for gradient in torch.autograd.grad(loss, parameters)]
+        lr = rate * min(1, 20 * (step + 1) / steps) * (1 - step / steps)
+        # The functional form, because building an Optimizer imports torch's compiler, which takes a second.
+        with torch.no_grad():
+            adam(parameters, gradients, means, squares, [], counts, lr=lr, **ADAM)

@@ -1,0 +1,109 @@
+"""A ReLU network with one random hidden layer, whose last layer is solved exactly."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from rcgdm.arrays import Array, principal_directions
+from rcgdm.data import Labels, Preferences
+from rcgdm.options import Options
+from rcgdm.rewards.linear import bradley_terry
+from rcgdm.streams import Streams
+
+MAX_WIDTH = 8192
+
+
+def cells(n: int, d: int, smoothness: float) -> float:
+    """n^(d/(2α+d)): how many parameters balance bias against variance for an α-smooth function."""
+    return n ** (d / (2 * smoothness + d))
+
+
+def random_kinks(labels: Labels | Preferences, d: int, width: int, streams: Streams) -> Array:
+    """(R, D + 1, width) weights and biases: each kink passes through a labelled design, in their span."""
+    x = labels.x if isinstance(labels, Labels) else labels.winners
+    span = principal_directions(labels.design_root, d)
+    directions = streams.normal("directions", width, span.shape[-1]) @ span.mT
+    directions /= np.linalg.norm(directions, axis=-1, keepdims=True)
+    chosen = np.stack(
+        [g.permutation(labels.n)[np.arange(width) % labels.n] for g in streams.generators("kinks")]
+    )
+    biases = -np.sum(directions * np.take_along_axis(x, chosen[..., None], axis=1), axis=-1, keepdims=True)
+    return np.concatenate([directions, biases], axis=-1).mT
+
+
+def _features(x: Array, kinks: Array, rows: int) -> Iterator[Array]:
+    """One replicate's hidden layer, some rows at a time."""
+    for start in range(0, len(x), rows):
+        part = x[start : start + rows]
+        hidden = np.column_stack([part, np.ones(len(part))]) @ kinks
+        yield np.maximum(hidden, 0, out=hidden)
+
+
+@dataclass(frozen=True)
+class FeatureReward:
+    kinks: Array  # (R, D + 1, width)
+    weights: Array  # (R, width)
+
+    def __call__(self, x: Array) -> Array:
+        rows = 2**16 // self.kinks.shape[-1]  # what fits in the cache
+        return np.stack(
+            [
+                np.concatenate([hidden @ weights for hidden in _features(designs, kinks, rows)])
+                for designs, kinks, weights in zip(x, self.kinks, self.weights, strict=True)
+            ]
+        )
+
+
+class ReluFeatures(Options):
+    """The width is growth·n^(d/(2α+d)) unless given, and the ridge is chosen by cross-validation."""
+
+    smoothness: PositiveFloat = 2.0
+    growth: PositiveFloat = 8.0
+    max_width: int = Field(2048, ge=1, le=MAX_WIDTH)
+    width: int | None = Field(None, ge=1, le=MAX_WIDTH)
+
+    def fit(self, labels: Labels | Preferences, d: int, streams: Streams) -> FeatureReward:
+        width = self.width or min(
+            math.ceil(self.growth * cells(labels.n, d, self.smoothness)), self.max_width
+        )
+        kinks = random_kinks(labels, d, width, streams)
+        constant = np.zeros_like(kinks[..., :1])
+        constant[:, -1] = 1
+        kinks = np.concatenate([kinks, constant], axis=-1)
+        if isinstance(labels, Labels):
+            weights = map(_regress, labels.x, labels.y, kinks)
+        else:
+            weights = map(_rank, labels.winners, labels.losers, kinks)
+        return FeatureReward(kinks, np.stack(list(weights)))
+
+
+def _regress(x: Array, y: Array, kinks: Array) -> Array:
+    rows, width = 2048, kinks.shape[1]
+    gram, moment = np.zeros((width, width)), np.zeros(width)
+    for i, hidden in enumerate(_features(x, kinks, rows)):
+        gram += hidden.T @ hidden
+        moment += y[i * rows : (i + 1) * rows] @ hidden
+    return cross_validated_ridge(gram, moment, float(y @ y), len(y))[0]
+
+
+def _rank(winners: Array, losers: Array, kinks: Array) -> Array:
+    n = len(winners)
+    differences = next(_features(winners, kinks, n)) - next(_features(losers, kinks, n))
+    # Near zero the Bradley–Terry loss is a quarter of least squares on the label 2, which sets the ridge.
+    _, lam = cross_validated_ridge(differences.T @ differences, 2 * differences.sum(axis=0), 4.0 * n, n)
+    return bradley_terry(differences, lam / 4)
+
+
+def cross_validated_ridge(gram: Array, moment: Array, total: float, n: int) -> tuple[Array, float]:
+    """The ridge solution and its λ by generalised cross-validation, from ΦᵀΦ, Φᵀy and yᵀy."""
+    spectrum, axes = np.linalg.eigh(gram)
+    spectrum, projected = spectrum.clip(0), moment @ axes
+    lams = spectrum[-1] * np.logspace(-13, 0, 66)[:, None]
+    residual = total - np.sum(projected**2 * (spectrum + 2 * lams) / (spectrum + lams) ** 2, axis=1)
+    # Counting each degree of freedom 1.4 times stops the rare, wild undersmoothing of plain GCV.
+    freedom = n - 1.4 * np.sum(spectrum / (spectrum + lams), axis=1)
+    lam = lams[np.argmin(np.where(freedom > 0, residual / freedom**2, np.inf)), 0]
+    return axes @ (projected / (spectrum + lam)), float(lam)

@@ -1,0 +1,30 @@
+"""A score network that knows nothing of the subspace."""
+
+import torch
+from pydantic import Field, PositiveFloat
+from torch import Tensor, nn
+
+from rcgdm.networks import MLP
+from rcgdm.scores.neural import CONDITIONS, Denoiser, ScoreMatching
+from rcgdm.streams import Streams
+
+
+class Dense(Denoiser):
+    def __init__(self, D: int, hidden: list[int], streams: Streams) -> None:
+        super().__init__()
+        self.mlp = MLP([D + CONDITIONS, *hidden, D], streams)
+        self.shortcut = nn.Parameter(torch.zeros(len(streams), D, D))
+
+    def correction(self, x: Tensor, given: Tensor) -> Tensor:
+        # Removing small noise takes a gain of m/√h, which a ReLU network is slow to learn by itself.
+        gain = given[..., :1] / given[..., 1:2]
+        return self.mlp(torch.cat([x, given], dim=-1)) + gain * (x @ self.shortcut)
+
+
+class DenseNetwork(ScoreMatching):
+    width: int = Field(256, ge=1, le=4096)
+    depth: int = Field(2, ge=1, le=16)
+    rate: PositiveFloat = 0.005
+
+    def build(self, D: int, d: int, streams: Streams) -> Denoiser:
+        return Dense(D, [self.width] * self.depth, streams)
