@@ -1,0 +1,155 @@
+"""The picture of a verdict: means on log-log axes with the predicted slope, over a panel of local slopes."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+
+from sims.plots import style
+
+Record = Mapping[str, Any]
+
+
+def plot(records: Sequence[Record], title: str = "", names: Sequence[str] | None = None) -> Figure:
+    """Draw records from `judge` on shared axes, labelled by their `metric`, `variable` and `group`.
+
+    `names` replaces the legend's names for the curves. It and the title are drawn as written.
+    """
+    legend = [style.literal(name) for name in names] if names else _names(records)
+    heading = textwrap.fill(title, 52)
+    height = 3.3 + 0.15 * (len(records) + heading.count("\n"))
+    figure = style.figure(style.COLUMN, height)
+    top, bottom = figure.subplots(2, 1, sharex=True, height_ratios=(2.4, 1))
+    handles = draw(top, bottom, records, legend)
+    figure.legend(handles=handles, loc="outside lower center", handlelength=1.8, borderaxespad=0.1)
+    if title:
+        figure.suptitle(style.literal(heading), fontsize=8.5)
+    figure.align_ylabels()
+    return figure
+
+
+def draw(top: Axes, bottom: Axes, records: Sequence[Record], names: Sequence[str]) -> list[Line2D]:
+    """Fill a pair of axes, and return the entries for a legend."""
+    top.set(xscale="log", yscale="log", ylabel=_axis_label([_metric(record) for record in records]))
+    variables = [style.label(record.get("variable", "")) for record in records]
+    bottom.set(xscale="log", xlabel=_axis_label(variables), ylabel="local slope")
+    predictions = {record["predicted"] for record in records} - {None}
+    handles = []
+    for k, (record, name) in enumerate(zip(records, names, strict=True)):
+        color, marker = style.COLORS[k % len(style.COLORS)], style.MARKERS[k % len(style.MARKERS)]
+        guide = style.GUIDE if len(predictions) == 1 else color
+        _draw_means(top, record, color, marker, guide)
+        _draw_points(bottom, record["points"]["local"], "slope", color, marker, linestyle="-")
+        entry = ": ".join(filter(None, [name, _summary(record)]))
+        handles.append(Line2D([], [], color=color, marker=marker, label=f" {entry}"))
+    for p, w, color in _bands(records, shared=len(predictions) == 1):
+        bottom.axhline(p, color=color, linestyle="--", linewidth=0.9)
+        bottom.axhspan(p - w, p + w, color=color, alpha=0.13, linewidth=0)
+    if predictions and any(record["fit"] for record in records):
+        text = f"predicted slope {_number(min(predictions))}" if len(predictions) == 1 else "predicted slopes"
+        handles.append(Line2D([], [], color=style.GUIDE, linestyle="--", linewidth=0.9, label=f" {text}"))
+    _frame(top, bottom, records)
+    return handles
+
+
+def _draw_means(axes: Axes, record: Record, color: str, marker: str, guide: str) -> None:
+    _draw_points(axes, record["points"], "mean", color, marker, linestyle="none")
+    if fit := record["fit"]:
+        axes.plot(fit["x"], fit["y"], color=color, linewidth=1)
+        if record["predicted"] is not None:
+            # A rate fixes no constant, so the prediction is drawn through the start of the fit.
+            x = np.array(record["points"]["x"])[[0, -1]]
+            with np.errstate(over="ignore"):
+                y = np.clip(fit["y"][0] * (x / fit["x"][0]) ** record["predicted"], 1e-200, 1e200)
+            axes.plot(x, y, color=guide, linestyle="--", linewidth=0.9, zorder=1.9)
+
+
+def _draw_points(axes: Axes, points: Record, key: str, color: str, marker: str, linestyle: str) -> None:
+    x, y, low, high = (np.array(points[name], dtype=float) for name in ("x", key, "low", "high"))
+    shown = y > 0 if key == "mean" else np.isfinite(y)
+    if shown.any():
+        axes.plot(x[shown], y[shown], color=color, marker=marker, linestyle=linestyle, linewidth=0.6)
+        axes.vlines(x[shown], low[shown], high[shown], color=color, linewidth=0.8, alpha=0.7)
+
+
+def _bands(records: Sequence[Record], shared: bool) -> list[tuple[float, float, str]]:
+    bands = {
+        record["predicted"]: (
+            record["margin"],
+            style.GUIDE if shared else style.COLORS[k % len(style.COLORS)],
+        )
+        for k, record in enumerate(records)
+        if record["predicted"] is not None
+    }
+    return [(p, w, color) for p, (w, color) in bands.items()]
+
+
+def _frame(top: Axes, bottom: Axes, records: Sequence[Record]) -> None:
+    """Limits and ticks that stay readable for flat curves, short ranges and very wide intervals."""
+    if not top.lines:
+        top.set(xlim=(1, 10), ylim=(1, 10), xticks=[], yticks=[])
+        top.minorticks_off()
+        top.text(0.5, 0.5, "no positive values", ha="center", transform=top.transAxes)
+        return
+    low, high = top.get_ylim()
+    if high < 3 * low:  # or noise on a flat curve would look like a trend
+        middle = np.sqrt(low) * np.sqrt(high)
+        top.set_ylim(middle / 1.75, middle * 1.75)
+    for axis, (low, high) in ((top.yaxis, top.get_ylim()), (bottom.xaxis, bottom.get_xlim())):
+        axis.set_minor_formatter(NullFormatter())
+        if high < 100 * low:
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axis.set_major_formatter("{x:g}")
+    slopes = [slope for record in records for slope in record["points"]["local"]["slope"]]
+    slopes = [slope for slope in slopes + [record["predicted"] for record in records] if slope is not None]
+    if slopes:
+        room = max(0.12, 0.5 * np.ptp(slopes))
+        low, high = bottom.get_ylim()
+        bottom.set_ylim(
+            max(min(low, min(slopes) - 0.12), min(slopes) - room),
+            min(max(high, max(slopes) + 0.12), max(slopes) + room),
+        )
+    bottom.yaxis.set_major_locator(MaxNLocator(4))
+
+
+def _metric(record: Record) -> str:
+    name = style.label(record.get("metric", ""))
+    if power := record.get("log_power"):
+        return rf"{name} / $\log^{{{power:g}}}$ {style.symbol(record.get('variable', ''))}"
+    return name
+
+
+def _axis_label(labels: list[str]) -> str:
+    return "\n".join(list(dict.fromkeys(labels))[:3])
+
+
+def _names(records: Sequence[Record]) -> list[str]:
+    """Name each curve by what sets it apart from the others."""
+    varied = [key for key in ("metric", "variable") if len({record.get(key) for record in records}) > 1]
+    names = []
+    for record in records:
+        parts = [style.symbol(record.get(key, "")) for key in varied]
+        for key, value in (record.get("group") or {}).items():
+            if value is not None:
+                shown = f"{value:g}" if isinstance(value, float) else style.literal(value)
+                parts.append(f"{style.symbol(key)} = {shown}")
+        names.append(", ".join(parts + ["control"] * bool(record.get("control"))))
+    return names
+
+
+def _summary(record: Record) -> str:
+    parts = []
+    if record["slope"] is not None:
+        parts.append(_number(record["slope"]))
+    if record["low"] is not None:
+        parts.append(f"[{_number(record['low'])}, {_number(record['high'])}]")
+    return " ".join([*parts, record["verdict"] or ""]).strip()
+
+
+def _number(value: float) -> str:
+    return f"{round(value, 3) + 0.0:.3f}".replace("-", "−")
