@@ -3,7 +3,7 @@
 import ast
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import pandas as pd
 from rcgdm.errors import InputError
 from sims.tables import find_column, matching_columns, numbers
 
-Columns = Mapping[str, Any] | pd.DataFrame
+Columns: TypeAlias = Mapping[str, Any] | pd.DataFrame
 
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,

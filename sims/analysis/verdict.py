@@ -38,12 +38,12 @@ def judge(
     raw = Curve.from_rows(x[ran], y[ran], np.asarray(replicate)[ran])
     curve = Curve(raw.x, raw.y / np.log(raw.x) ** log_power, raw.present)
     signed = bool((raw.y < -rounding).any())
-    fits = len(curve.x) > 1 and not signed and (raw.mean > rounding).all()
+    fits = len(curve.x) > 1 and not signed and bool((raw.mean > rounding).all())
     slopes = Slopes.of(curve) if fits else None
 
     verdict: str | None
     if len(y) and (np.abs(y) <= rounding).all():
-        verdict, reason = "exact", f"Every value is within {rounding:g} of zero, so there is no rate to fit."
+        verdict, reason = "exact", f"Every value is {_nothing(rounding)}, so there is no rate to fit."
     elif obstacle := _obstacle(raw, int((~ran).sum()), rounding):
         verdict, reason = "inconclusive", obstacle
     elif exponent is None:
@@ -81,7 +81,7 @@ def _obstacle(curve: Curve, failed: int, rounding: float) -> str | None:
         return "Some values are negative, and a rate bounds a magnitude: judge abs() of the metric."
     if (vanished := curve.x[curve.mean <= rounding]).size:
         return (
-            f"The mean is {'at rounding level' if rounding else 'zero'} at {_sizes(vanished)}, where it has "
+            f"The mean is {_nothing(rounding)} at {_sizes(vanished)}, where it has "
             "no logarithm to fit: measure it more finely there, or keep to the other sizes."
         )
     if len(curve.x) < MIN_SIZES:
@@ -104,9 +104,9 @@ def _explain(verdict: str, slopes: Slopes, curve: Curve, p: float) -> str:
     return {
         "violated": f"The slope at the largest sizes is {slopes.quarter.value:.3f}, clearly above {p:.3g}: "
         f"not this rate from {curve.x[0]:g} to {curve.x[-1]:g}.",
-        "slack": f"The slope is steadily below {p - w:.3g}: the bound holds, with room to spare.",
+        "slack": f"The slope stays below {p - w:.3g}: the bound holds, with room to spare.",
         "tight": f"The slope is within {w:.2g} of {p:.3g}.",
-        "holds": f"The slope is at most {p + w:.3g}, and may be below {p - w:.3g}.",
+        "holds": f"The slope is at most {p + w:.3g}, and may end up below {p - w:.3g}.",
     }[verdict]
 
 
@@ -130,6 +130,10 @@ def _remedy(slopes: Slopes, curve: Curve, p: float) -> str:
         f"The slope {state} above {limit:.3g}, but is too noisy to tell: "
         f"run about {need} replicates instead of {have}, or {further}."
     )
+
+
+def _nothing(rounding: float) -> str:
+    return f"rounding error (at most {rounding:g})" if rounding else "zero"
 
 
 def _sizes(x: np.ndarray) -> str:

@@ -1,5 +1,6 @@
 """The picture of a verdict: means on log-log axes with the predicted slope, over a panel of local slopes."""
 
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -20,9 +21,10 @@ def plot(records: Sequence[Record], title: str = "", names: Sequence[str] | None
 
     `names` replaces the legend's names for the curves. It and the title are drawn as written.
     """
-    legend = [style.literal(name) for name in names] if names else _names(records)
+    legend = [textwrap.fill(style.literal(name), 48) for name in names] if names else _names(records)
     heading = textwrap.fill(title, 52)
-    height = 3.3 + 0.15 * (len(records) + heading.count("\n"))
+    height = 3.3 + 0.15 * sum(_entry(*curve).count("\n") + 1 for curve in zip(legend, records, strict=True))
+    height += 0.15 * heading.count("\n")
     figure = style.figure(style.COLUMN, height)
     top, bottom = figure.subplots(2, 1, sharex=True, height_ratios=(2.4, 1))
     handles = draw(top, bottom, records, legend)
@@ -42,17 +44,16 @@ def draw(top: Axes, bottom: Axes, records: Sequence[Record], names: Sequence[str
     handles = []
     for k, (record, name) in enumerate(zip(records, names, strict=True)):
         color, marker = style.COLORS[k % len(style.COLORS)], style.MARKERS[k % len(style.MARKERS)]
-        guide = style.GUIDE if len(predictions) == 1 else color
+        guide = style.GUIDE if len(records) == 1 else color
         _draw_means(top, record, color, marker, guide)
         _draw_points(bottom, record["points"]["local"], "slope", color, marker, linestyle="-")
-        entry = ": ".join(filter(None, [name, _summary(record)]))
-        handles.append(Line2D([], [], color=color, marker=marker, label=f" {entry}"))
+        handles.append(Line2D([], [], color=color, marker=marker, label=_entry(name, record)))
     for p, w, color in _bands(records, shared=len(predictions) == 1):
         bottom.axhline(p, color=color, linestyle="--", linewidth=0.9)
         bottom.axhspan(p - w, p + w, color=color, alpha=0.13, linewidth=0)
     if predictions and any(record["fit"] for record in records):
         text = f"predicted slope {_number(min(predictions))}" if len(predictions) == 1 else "predicted slopes"
-        handles.append(Line2D([], [], color=style.GUIDE, linestyle="--", linewidth=0.9, label=f" {text}"))
+        handles.append(Line2D([], [], color=style.GUIDE, linestyle="--", linewidth=0.9, label=text))
     _frame(top, bottom, records)
     return handles
 
@@ -138,8 +139,24 @@ def _names(records: Sequence[Record]) -> list[str]:
             if value is not None:
                 shown = f"{value:g}" if isinstance(value, float) else style.literal(value)
                 parts.append(f"{style.symbol(key)} = {shown}")
-        names.append(", ".join(parts + ["control"] * bool(record.get("control"))))
+        lines: list[str] = []
+        for part in parts + ["control"] * bool(record.get("control")):
+            if lines and _width(lines[-1] + part) < 46:
+                lines[-1] += f", {part}"
+            else:
+                lines.append(part)
+        names.append(",\n".join(lines))
     return names
+
+
+def _width(text: str) -> int:
+    """About how many characters are drawn, once mathematics has become symbols."""
+    return len(re.sub(r"\\[a-z]+|[${}_^]", "", text))
+
+
+def _entry(name: str, record: Record) -> str:
+    summary = _summary(record)
+    return f"{name}:{' ' if _width(name + summary) < 52 else chr(10)}{summary}" if name else summary
 
 
 def _summary(record: Record) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.rcsetup import cycler
 
 from rcgdm.errors import InputError
 from rcgdm.files import write_atomically
@@ -32,7 +33,7 @@ STYLE: dict[Any, Any] = {
     "ytick.labelsize": 7.5,
     "legend.fontsize": 7,
     "legend.frameon": False,
-    "axes.prop_cycle": mpl.cycler(color=COLORS),
+    "axes.prop_cycle": cycler(color=COLORS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.6,

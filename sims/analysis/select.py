@@ -1,0 +1,62 @@
+"""Choosing rows of a table by conditions such as `d=2` or `n>=1e3`."""
+
+import operator
+import re
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from rcgdm.errors import InputError
+from sims.tables import find_column, numbers
+
+ORDERS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+
+
+class Condition(NamedTuple):
+    column: str
+    relation: str
+    value: str
+
+    @classmethod
+    def parse(cls, text: str, table: pd.DataFrame) -> Self:
+        parts = re.fullmatch(r"(.+?)(!=|>=|<=|==?|>|<)(.*)", text)
+        if not parts:
+            raise InputError(f"{text!r} is not a condition: write COLUMN=VALUE.")
+        return cls(find_column(table, parts[1]), parts[2].replace("==", "="), parts[3].strip())
+
+    def __str__(self) -> str:
+        return "".join(self)
+
+    def holds(self, table: pd.DataFrame) -> np.ndarray:
+        if self.relation in ORDERS:
+            return ORDERS[self.relation](numbers(table, self.column), self._number())
+        column = table[self.column]
+        if not self.value:
+            equal = column.isna()
+        elif pd.api.types.is_numeric_dtype(column):
+            equal = np.isclose(column, self._number(), rtol=0 if column.dtype.kind == "i" else 1e-12, atol=0)
+        elif not (equal := column == self.value).any():
+            equal = column.str.casefold() == self.value.casefold()
+        return np.asarray(equal) == (self.relation == "=")
+
+    def _number(self) -> float:
+        try:
+            return float(self.value)
+        except ValueError:
+            raise InputError(f"In {self}, {self.value!r} must be a number.") from None
+
+
+def select(table: pd.DataFrame, conditions: Sequence[Condition]) -> pd.DataFrame:
+    """The rows that meet every condition. Several values for one column are alternatives."""
+    for condition in conditions:
+        choices = [other for other in conditions if other[:2] == (condition.column, "=")]
+        choices = choices if condition in choices else [condition]
+        holds = [choice.holds(table) for choice in choices]
+        if not holds[choices.index(condition)].any():
+            seen = table[condition.column].dropna().unique()
+            listed = ", ".join(map(str, seen[:12])) + ", ..." * (len(seen) > 12)
+            raise InputError(f"No row is left with {condition}: the values there are {listed or 'empty'}.")
+        table = table[np.any(holds, axis=0)]
+    return table
