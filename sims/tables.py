@@ -18,9 +18,13 @@ import pandas as pd
 from rcgdm.errors import InputError
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+SUMMARIES = {"total", "totals", "grand total", "sum", "average"}
 HEAD_BYTES = 1 << 20  # the encoding, the header and the decimal mark are found in this much of a file
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL"]  # only among numbers
 PADDED = re.compile(r"^[+-]?0\d", re.MULTILINE)  # 007 is a name
+# Before version 3.1, pandas drops digits of small numbers unless told not to.
+EXACT_FLOATS = {"float_precision": "round_trip"} if re.match(r"2\.|3\.0\.", pd.__version__) else {}
 NUMBER = {
     mark: re.compile(
         rf"[+-]?(?:(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’\xa0\u202f]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
@@ -45,6 +49,9 @@ def read_table(path: str | Path) -> pd.DataFrame:
         raise InputError(f"{path} cannot be read as a table ({str(error).strip()}).") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    first = table.iloc[:, 0]
+    if str(first.iloc[-1]).casefold().rstrip(":") in SUMMARIES and (first == first.iloc[-1]).sum() == 1:
+        raise InputError(f"{path}: line {table.index[-1]} ({first.iloc[-1]}) sums up the others: delete it.")
     return table.rename_axis(index="line")
 
 
@@ -86,24 +93,18 @@ def numbers(table: pd.DataFrame, name: str) -> np.ndarray:
 
 
 def _read_workbook(path: Path) -> pd.DataFrame:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineError
 
     try:
-        book = CalamineWorkbook.from_path(path)
-        names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        book = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="calamine")
     except CalamineError as error:
         raise InputError(f"this is not a readable workbook ({error}).") from None
+    sheets = {name: [list(map(str, row)) for row in sheet.to_numpy()] for name, sheet in book.items()}
     tables = {name: rows for name, rows in sheets.items() if len(rows) > 1 and len(rows[0]) > 1}
     if len(tables) > 1:
         raise InputError(f"several sheets hold tables ({', '.join(tables)}): save the one you mean alone.")
     rows = next(iter(tables.values()), max(sheets.values(), key=len, default=[]))
-    text = [[_cell_text(cell) for cell in row] for row in rows]
-    return _typed(_below_header(text)[0], known=".")[0]
-
-
-def _cell_text(cell: object) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    return _typed(_below_header(rows)[0], known=".")[0]
 
 
 def _open(path: Path) -> IO[bytes]:
@@ -116,9 +117,11 @@ def _read_text(path: Path) -> pd.DataFrame:
 
     with _open(path) as file:
         head, long = file.read(HEAD_BYTES), bool(file.read(1))
-    decoded = charset_normalizer.from_bytes(head[: head.rfind(b"\n")] if long else head).best()
-    if decoded is None:
-        raise InputError("this is not text: save the table as CSV or xlsx.")
+    head = head[: head.rfind(b"\n")] if long else head
+    # A table has too few words to guess a language from: given every choice, UTF-8 is taken for Shift JIS.
+    decoded = charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS, threshold=0.5).best()
+    if decoded is None or "\0" in str(decoded):
+        raise InputError("this is not text in a known encoding: save the table as CSV in UTF-8, or as xlsx.")
     lines = list(io.StringIO(str(decoded), newline=None))
     dialect = clevercsv.Detector().detect("".join(lines[:40]), delimiters=[",", ";", "\t", "|"])
     if dialect is None:
@@ -129,11 +132,12 @@ def _read_text(path: Path) -> pd.DataFrame:
     table, mark = _typed(cells)
     if not long:
         return table
-    encoding = "utf-8" if decoded.encoding == "ascii" else decoded.encoding
-    return _read_long(path, table, rows[header], sep=delimiter, decimal=mark, encoding=encoding, skip=header)
+    return _read_long(path, table, rows[header], header, mark, sep=delimiter, encoding=decoded.encoding)
 
 
-def _read_long(path: Path, head: pd.DataFrame, header: list[str], skip: int, **form: str) -> pd.DataFrame:
+def _read_long(
+    path: Path, head: pd.DataFrame, header: list[str], skip: int, mark: str, **form: str
+) -> pd.DataFrame:
     """Let pandas parse the columns of plain numbers, which would be too slow and too large as text."""
 
     def read(**options: Any) -> pd.DataFrame:
@@ -141,12 +145,13 @@ def _read_long(path: Path, head: pd.DataFrame, header: list[str], skip: int, **f
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # mixed columns are read again as text
             rows = pd.read_csv(
                 file, header=None, names=range(len(header)), skiprows=skip + 1, skip_blank_lines=False,
-                skipinitialspace=True, keep_default_na=False, **form, **options,
+                index_col=False, skipinitialspace=True, keep_default_na=False, decimal=mark or ".",
+                **form, **options,
             )  # fmt: skip
         return rows.set_axis(pd.RangeIndex(len(rows)) + skip + 2)
 
     names = dict(enumerate(_names(header)))
-    table = read(na_values=MISSING, float_precision="round_trip")
+    table = read(na_values=MISSING, **EXACT_FLOATS)
     plain = [k for k in table if table[k].dtype.kind in "if" and not _is_text(head.get(names[k]))]
     whole = [k for k in plain if not (table[k] % 1 > 0).any()]
     if whole and _has_padding(path, form["sep"], form["encoding"]):
@@ -158,7 +163,7 @@ def _read_long(path: Path, head: pd.DataFrame, header: list[str], skip: int, **f
     keep = _is_data(cells) | numeric.notna().any(axis=1)
     if not keep.all():
         numeric, cells = numeric[keep], cells[keep]
-    table = pd.concat([numeric, _typed(cells, known=form["decimal"] if plain else "")[0]], axis=1)
+    table = pd.concat([numeric, _typed(cells, known=mark)[0]], axis=1)
     return table[[names[k] for k in names if header[k].strip() or table[names[k]].notna().any()]]
 
 
@@ -240,7 +245,7 @@ def _marks(cells: pd.Series) -> set[str]:
 
 
 def _typed(cells: pd.DataFrame, known: str = "") -> tuple[pd.DataFrame, str]:
-    """The table with its numbers converted, and its decimal mark."""
+    """The table with its numbers converted, and its decimal mark if the numbers show one."""
     text = {name: _stripped(cells[name]) for name in cells}
     marks = {name: _marks(column) for name, column in text.items()}
     # 1,024 and 1.024 are numbers under either mark, so they follow the columns that leave no doubt.
@@ -254,8 +259,8 @@ def _typed(cells: pd.DataFrame, known: str = "") -> tuple[pd.DataFrame, str]:
             columns[name] = _convert(column, usual if usual in marks[name] else min(marks[name]))
         # Whole numbers that a float would round, such as long serial numbers, stay as they were written.
         if not marks[name] or _has_long_integers(columns[name], column):
-            columns[name] = column.where(column != "").astype("str").where(column != "")
-    return pd.DataFrame(columns, index=cells.index), usual
+            columns[name] = column.astype("str").where(column != "")
+    return pd.DataFrame(columns, index=cells.index), usual if len(seen) == 1 else ""
 
 
 def _has_long_integers(values: pd.Series, cells: pd.Series) -> bool:

@@ -18,16 +18,17 @@ class Group:
 
 
 class Splitter:
-    """Finds the curves of a table, given each row's size and replicate.
+    """Finds the curves of a table, given its `runs`: each row's x, y and replicate.
 
     With `declared`, every column given is a setting. Otherwise some may be other outcomes, such as a
     running time, and they are told apart by their pattern.
     """
 
-    def __init__(self, columns: pd.DataFrame, x: np.ndarray, replicate: np.ndarray, declared: bool) -> None:
+    def __init__(self, columns: pd.DataFrame, runs: pd.DataFrame, declared: bool) -> None:
         self.codes = {name: _codes(columns[name]) for name in columns}
         self.text = {name for name in columns if not pd.api.types.is_numeric_dtype(columns[name])}
-        self.x, self.replicate, self.declared = _codes(x), _codes(replicate), declared
+        self.x, self.replicate, self.declared = _codes(runs.x), _codes(runs.replicate), declared
+        self.ran = np.isfinite(runs.y.to_numpy())
 
     def curves(self, by: Sequence[str]) -> list[Group]:
         parts = [np.arange(len(self.x))]
@@ -68,6 +69,8 @@ class Splitter:
         codes, x, replicate = self.codes[name][rows], self.x[rows], self.replicate[rows]
         if _distinct(x, replicate) < len(rows):  # runs collide, so something must tell them apart
             return True
+        if _distinct(codes[self.ran[rows]]) < 2:  # it may only mark failures, which must stay in the curve
+            return False
         if _distinct(x, codes) == _distinct(x):  # it changed part of the way along the sizes
             return True
         # Each value has replicates of its own, as when two methods were given different seeds.
@@ -75,7 +78,7 @@ class Splitter:
         return own_replicates and (name in self.text or _crossing(codes, x) >= 1 / 2)
 
 
-def _codes(values: pd.Series | np.ndarray) -> np.ndarray:
+def _codes(values: pd.Series) -> np.ndarray:
     return pd.factorize(values, sort=True, use_na_sentinel=False)[0]
 
 

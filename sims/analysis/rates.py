@@ -142,11 +142,8 @@ class _Survey:
                 name for name in columns_in(self.question.exponent, self.table) if name not in self.x_columns
             ]
         by = list(dict.fromkeys(by + ([self.baseline.column] if self.baseline else [])))
-        # A failed run may have no size, so no curve of its own. It is kept for the first that could own it.
-        x, replicate = self.runs.x.to_numpy(), self.runs.replicate.to_numpy()
-        groups = Splitter(
-            self.table[list(dict.fromkeys(by + self.settings))], x, replicate, self.ours
-        ).curves(by)
+        columns = self.table[list(dict.fromkeys(by + self.settings))]
+        groups = Splitter(columns, self.runs, declared=self.ours).curves(by)
         found = [name for name in self.settings if name not in by and any(name in g.split_by for g in groups)]
         if found:
             hint = "--ignore" if self.replicate else "--ignore, or --replicate,"
@@ -154,6 +151,7 @@ class _Survey:
                 f"The rows are split by {', '.join(found)}: use {hint} for one that is no setting."
             )
         # A shared store holds many settings from other sweeps, which are points and not curves.
+        x = self.runs.x.to_numpy()
         curves = [g for g in groups if g.split_by == by or len(np.unique(x[g.rows])) > 1]
         if self.ours and 0 < len(curves) < len(groups):
             self.notes.append(f"{len(groups) - len(curves)} settings with a single size are left out.")
@@ -228,6 +226,13 @@ class _Survey:
             caveats.append(
                 f"The sizes have from {min(counts)} to {max(counts)} replicates: "
                 "if the missing runs failed, the slope is biased."
+            )
+        points = zip(result["points"]["x"], result["points"]["low"], result["points"]["high"], strict=True)
+        agreed = [x for x, low, high in points if low and high and np.isclose(low, high, rtol=1e-12, atol=0)]
+        if 0 < len(agreed) < len(means) and not self.ours:
+            caveats.append(
+                f"All replicates agree at size {agreed[-1]:g}, unlike at others: "
+                "if the values were rounded, the intervals are too narrow."
             )
         if not rounding and means and 0 < max(means) < ROUNDING:
             caveats.append(f"Every mean is below {ROUNDING:g}: if that is rounding error, use --rounding.")

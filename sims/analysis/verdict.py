@@ -119,8 +119,8 @@ def _remedy(slopes: Slopes, curve: Curve, p: float) -> str:
             f"The last step has slope {slopes.last.value:.3f}, above {limit:.3g}, which may be the start of "
             f"a floor: {further}."
         )
-    # A true rate passes nine times in ten once each allowance is 1.96 + 1.28 standard errors.
-    shortfall = max(float(3.24 * slope.error / room) for slope, room in slopes.allowances(p))
+    # An interval reaches two standard errors up, and chance may raise its middle by nearly two more.
+    shortfall = max(float(3.8 * slope.error / room) for slope, room in slopes.allowances(p))
     have = int(curve.counts.min())
     if not shortfall > 0.01:
         return f"The slope is above {limit:.3g} except at the largest sizes, so may yet settle: {further}."

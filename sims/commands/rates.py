@@ -1,6 +1,7 @@
 """`rcgdm rates`: fit and judge convergence rates in any long-format table."""
 
 import argparse
+import io
 import json
 import math
 import sys
@@ -29,6 +30,8 @@ def main(argv: list[str]) -> int:
     records, notes = rates(read_table(path), Question(**options))
     if plot:
         _plot(records, plot)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the terminal may lack a letter that the table has
+        sys.stdout.reconfigure(errors="backslashreplace")
     for note in notes:
         print(f"note: {note}", file=sys.stderr)
     print(json.dumps(records, indent=2, allow_nan=False) if as_json else "\n\n".join(map(_describe, records)))
@@ -104,7 +107,10 @@ def _plot(records: list["Record"], path: Path) -> None:
 
 def _describe(record: "Record") -> str:
     group = ", ".join(f"{key}={value}" for key, value in record["group"].items() if value is not None)
-    figures = [f"{record['sizes']} sizes, {record['replicates']} replicates"]
+    figures = [
+        f"{record[key]} {key.removesuffix('s') if record[key] == 1 else key}"
+        for key in ("sizes", "replicates")
+    ]
     if record["predicted"] is not None:
         figures.insert(0, f"predicted {record['predicted']:.3f}")
     if record["slope"] is not None:

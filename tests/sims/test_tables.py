@@ -1,0 +1,151 @@
+import csv
+import gzip
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from rcgdm.errors import InputError
+from sims import tables
+from sims.tables import find_column, numbers, read_table
+
+HEADER = ["n", "T (°C)", "region", "code"]
+ROWS = [[1024, 0.5, "NA", "007"], [2048, None, "Gögé", "12"], [16, -1234.25, "EU, west", "3"]]
+CLEAN = 'n,T (°C),region,code\n1024,0.5,NA,007\n2048,,Gögé,12\n16,-1234.25,"EU, west",3\n'
+GERMAN = "n;T (°C);region;code\n1.024;0,5;NA;007\n2.048;n/a;Gögé;12\n16;-1.234,25;EU, west;3\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="table.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(tmp_path / name)
+
+    return read
+
+
+def assert_is_the_sample(table):
+    assert list(table) == HEADER
+    assert table.astype(object).where(table.notna(), None).to_numpy().tolist() == ROWS
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        GERMAN,
+        GERMAN.replace(";", "\t"),
+        "sep=;\n" + GERMAN,
+        "Trial 7\nDate,2024-01-01\n\n" + CLEAN,
+        "Trial 7;;;\n;;;\n" + GERMAN + ";;;\n\n",
+        CLEAN.replace("\n", "\r\n\r\n"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n16", "\nn,T (°C),region,code\n16"),
+        CLEAN.replace("1024", '"1,024"').replace("region,", " region , "),
+        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
+    ],
+)
+def test_tables_as_people_save_them(read, content):
+    assert_is_the_sample(read(content))
+
+
+def test_gzip_and_xlsx(read, tmp_path):
+    assert_is_the_sample(read(gzip.compress(CLEAN.encode()), "table.csv.gz"))
+    book = openpyxl.Workbook()
+    for row in (["A title"], [], HEADER, *ROWS):
+        book.active.append(row)
+    book.save(tmp_path / "book.xlsx")
+    table = read_table(tmp_path / "book.xlsx")
+    assert_is_the_sample(table)
+    assert table.index.tolist() == [4, 5, 6]
+    book.copy_worksheet(book.active)
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(InputError, match="several sheets"):
+        read_table(tmp_path / "book.xlsx")
+
+
+@pytest.mark.parametrize("word", ["Teë Gögé-Neçvüvü", "α", "Łódź", "宫隔扩搬", "ÅÄÖ"])
+def test_utf8_is_not_taken_for_another_encoding(read, word):
+    assert set(read("name,y\n" + f"{word},0.5\n" * 40)["name"]) == {word}
+
+
+def test_text_that_looks_like_a_number_or_a_gap_stays_text(read):
+    table = read("a,b,c,d\nNA,TRUE,12345678901234567890123,1_0\nNA,FALSE,1,2\n")
+    assert table.to_numpy().tolist() == [
+        ["NA", "TRUE", "12345678901234567890123", "1_0"],
+        ["NA", "FALSE", "1", "2"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "empty"),
+        ("n,y\n", "no rows"),
+        ("1,0.5\n2,0.25\n", "line 1 holds only numbers"),
+        ("n,y,y\n1,2,3\n", "columns 2 and 3 are both named 'y'"),
+        ("n;y\n1;1,250\n2;2,500\n", "'1,250' .* line 2.* decimals or thousands"),
+        ("n,y\n1,2\n2,3\n3,0,5\n4,5\n", "line 4 has 3 cells"),
+        ("name,y\na,1\nb,2\nTotal,3\n", "line 4 .* sums up"),
+        ('n,y\n1,2\n2,"3\n4,5\n', "cannot be read"),
+        (bytes(range(256)), "not text"),
+    ],
+)
+def test_a_refusal_names_the_cause(read, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content)
+
+
+@pytest.mark.parametrize("name", ["table.xlsx", "table.csv.gz"])
+def test_a_file_that_is_not_what_its_name_says(read, name):
+    with pytest.raises(InputError, match=name):
+        read(CLEAN, name)
+
+
+def test_finding_columns_and_their_numbers(read):
+    table = read("Title\n\nd,D,Mean Error,ab,AB\n1,2,0.5,007,1\n\n1,2,about 3,8,1\n")
+    assert [find_column(table, name) for name in ("d", "D", " mean  error")] == ["d", "D", "Mean Error"]
+    assert numbers(table, "ab").tolist() == [7, 8]
+    for name, cause in (
+        ("Ab", "exactly"),
+        ("Mean Eror", "did you mean"),
+        ("mean error", "line 6 has 'about 3'"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            numbers(table, name)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_long_files_give_back_what_was_written(tmp_path, monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    delimiter, mark = [(",", "."), (";", ","), ("\t", "."), (",", ",")][seed % 4]
+    written = pd.DataFrame(
+        {
+            "real": np.where(
+                rng.random(200) < 0.1, np.nan, rng.normal(size=200) * 10.0 ** rng.integers(-30, 15, 200)
+            ),
+            "whole": rng.integers(1, 10**15, 200),
+            "word": rng.choice(["NA", "é", 'say "a;b,c"'], 200),
+            # What makes these two text comes only after the part of the file that is inspected.
+            "code": ["12"] * 199 + ["007"],
+            "dirty": ["1"] * 199 + ["n.d."],
+        }
+    )
+    quoting = csv.QUOTE_ALL if seed > 3 else csv.QUOTE_MINIMAL
+    lines = written.to_csv(sep=delimiter, decimal=mark, index=False, quoting=quoting).splitlines()
+    lines = [lines[0], *(line + delimiter * (seed == 2) for line in lines[1:])]
+    lines.insert(150, lines[0] if seed == 5 else "")
+    (tmp_path / "t.csv").write_text("\ufeffTitle\n\n" + "\n".join(lines), encoding="utf-8")
+    short = read_table(tmp_path / "t.csv")
+    monkeypatch.setattr(tables, "HEAD_BYTES", 3000)
+    pd.testing.assert_frame_equal(read_table(tmp_path / "t.csv"), short, check_exact=True)
+    pd.testing.assert_frame_equal(short.reset_index(drop=True), written, check_exact=True)
+    assert short.index[-1] == len(lines) + 2
+
+
+@pytest.mark.parametrize("last", [b"1,0,5\n", b"\xe9,1\n"])
+def test_a_fault_late_in_a_long_file_is_not_passed_over(read, monkeypatch, last):
+    monkeypatch.setattr(tables, "HEAD_BYTES", 100)
+    with pytest.raises(InputError, match="cannot be read"):
+        read(b"n,y\n" + b"1,0.5\n" * 100 + last)
