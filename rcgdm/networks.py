@@ -18,13 +18,13 @@ ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "weight_decay"
 ADAM |= {"fused": True, "amsgrad": False, "maximize": False}
 
 
-def _available(device: str) -> str:
+def resolve_device(device: str) -> str:
     if device == "auto":
         return "cuda" if torch.cuda.is_available() else "cpu"
     return device
 
 
-Device = Annotated[Literal["auto", "cpu", "cuda"], AfterValidator(_available)]
+Device = Annotated[Literal["auto", "cpu", "cuda"], AfterValidator(resolve_device)]
 
 
 def tensor(array: Array, device: str | torch.device = "cpu") -> Tensor:

@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - override /reward: bradley_terry
+
+labels: preference

@@ -1,0 +1,2 @@
+_target_: sims.worlds.latents.GaussianLatent
+spectrum: null # d variances; null means all 1

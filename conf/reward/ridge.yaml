@@ -1,0 +1,2 @@
+_target_: rcgdm.rewards.linear.Ridge
+lam: ${lam}

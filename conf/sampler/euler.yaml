@@ -1,0 +1,2 @@
+_target_: rcgdm.samplers.Euler
+eta: null # the step size; null means t0

@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - override /sampler: exact
+
+score:
+  _target_: rcgdm.scores.gaussian.GaussianClass

@@ -1,0 +1,8 @@
+# @package _global_
+defaults:
+  - override /sampler: exact
+
+score:
+  _target_: rcgdm.scores.matched.MatchedClass
+  times: [0.1, 0.5, 2.0]
+  iterations: 16

@@ -1,0 +1,9 @@
+_target_: rcgdm.scores.subspace.SubspaceNetwork
+width: 128
+depth: 2
+steps: null # null means effort·√n1, and at least 300
+effort: 6.0
+batch: 256
+rate: 0.01
+label_dropout: 0.0 # becomes 0.1 under guidance
+device: ${device}

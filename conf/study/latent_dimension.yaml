@@ -1,0 +1,16 @@
+title: The reward error against the latent dimension
+tags: [linear]
+controls: [control_ridge]
+sweep:
+  d: {start: 2, stop: 128}
+settings: {D: 128, nu: 0.125, seeds: 64}
+full:
+  settings: {seeds: 128}
+claims:
+  - claim: 4
+    statement: The reward error grows at most linearly in the latent dimension, as e1 ≲ √shift·√(d log n2 / n2).
+    metric: e1
+    variable: d
+    exponent: 1
+    mark: reconstructed
+    caveat: ν is fixed. The bound counts d twice, once in the shift.

@@ -1,0 +1,31 @@
+title: The diffusion errors under the early-stopping schedule
+tags: [linear]
+controls: [control_stopping]
+sweep:
+  n1: {start: 2^32, stop: 2^52, factor: 4}
+derive:
+  t0: ((D*d^2 + D^2*d) / n1)^(1/6) # k = 1
+settings: {seeds: 16}
+full:
+  settings: {seeds: 64}
+claims:
+  - &e2
+    claim: 7
+    statement: With t0 = ((Dd² + D²d)/n1)^(1/6), the on-support error falls as n1^(−1/6).
+    metric: e2
+    variable: n1
+    exponent: -1/6
+    mark: reconstructed
+    alongside: abs(e2_stop + e2_solver)
+    caveat: Mostly by construction. This is early-stopping bias, which the true score has too. Needs t0 ≪ 1.
+  - <<: *e2
+    statement: Under the same schedule, the off-support error falls as n1^(−1/6).
+    metric: e3
+    mark: derived
+    alongside: penalty * (D - d) * (1 - exp(-t0))
+  - <<: *e2
+    statement: Under the same schedule, the part of the on-support error that is due to learning falls at least as fast.
+    metric: abs(e2_learn)
+    mark: derived
+    alongside: null
+    caveat: The part of claim 7 that a poor score would fail.

@@ -1,0 +1,16 @@
+title: The score's learning error at a fixed stopping time
+tags: [linear]
+controls: [control_subspace]
+sweep:
+  n1: {start: 2^10, stop: 2^50, factor: 32}
+settings: {seeds: 64}
+full:
+  settings: {seeds: 128}
+claims:
+  - claim: 8
+    statement: At a fixed t0, the on-support error that is due to learning the score falls as n1^(−1/2).
+    metric: abs(e2_learn)
+    variable: n1
+    exponent: -1/2
+    mark: derived
+    caveat: For the Gaussian score class, which contains the true score.

@@ -1,0 +1,14 @@
+title: The distribution shift against the target
+tags: [linear]
+controls: [control_ridge]
+sweep:
+  a: {start: 32, stop: 2048}
+settings: {seeds: 8}
+claims:
+  - claim: 3
+    statement: The shift grows as the square of the target.
+    metric: shift
+    variable: a
+    exponent: 2
+    mark: reconstructed
+    caveat: For a ≥ 32, where a² outweighs d.

@@ -1,0 +1,17 @@
+title: The subspace angle against the number of directions off the support
+tags: [linear]
+controls: [control_subspace]
+sweep:
+  D: [20, 24, 32, 48, 80, 144]
+settings: {score: matched, nu: 0.125, seeds: 24}
+full:
+  settings: {seeds: 64}
+claims:
+  - claim: 5
+    case: V from score matching
+    statement: The subspace angle grows linearly in D − d.
+    metric: angle
+    variable: D - d
+    exponent: 1
+    mark: reconstructed
+    caveat: V starts at random, and each point gets one noise draw at each of three times.

@@ -1,0 +1,13 @@
+title: The distance from the support against the number of directions off it
+tags: [linear]
+controls: [control_support]
+sweep:
+  D: [32, 48, 80, 144, 272, 528, 1040]
+claims:
+  - claim: 6
+    statement: The distance from the support grows as √(D − d).
+    metric: off_support
+    variable: D - d
+    exponent: 1/2
+    mark: reconstructed
+    caveat: For D − d ≥ 16. V is exact here, so this is the forward noise alone, alike in all replicates.

@@ -1,0 +1,59 @@
+"""Scores that are not learned: the true one, and a control with a wrong subspace."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from rcgdm.arrays import Array, apply, orthonormalise, outer
+from rcgdm.data import PseudoLabelled, Reward
+from rcgdm.errors import InputError
+from rcgdm.options import Options
+from rcgdm.process import Process
+from rcgdm.scores.gaussian import GaussianClass, GaussianScore
+from rcgdm.scores.interface import Score
+from rcgdm.streams import Streams
+from sims.lab.truth import Truth
+from sims.worlds.world import World
+
+
+class Oracle(Options):
+    """The true score. `tilt` rotates the column Aβ* of V out of the subspace, and keeps the true ψ."""
+
+    solvable: ClassVar[bool] = True
+    uses_rows: ClassVar[bool] = False
+
+    tilt: float = Field(0.0, ge=0, le=math.pi / 2)
+
+    def check(self, d: int, D: int) -> None:
+        if self.tilt and d == D:
+            raise InputError("score.tilt needs room to tilt into: D must exceed d.")
+
+
+@dataclass(frozen=True)
+class InformedOracle:
+    """An `Oracle` that has been shown the world, so that it can stand in for a score learner."""
+
+    tilt: float
+    world: World
+    truth_for: Callable[[Reward], Truth]
+
+    def fit(self, data: PseudoLabelled, d: int, process: Process, streams: Streams) -> Score:
+        score, world = self.truth_for(data.reward).score, self.world
+        if not self.tilt:
+            return score
+        assert isinstance(score, GaussianScore)
+        away = world.off_support(streams.normal("tilt", 1, world.D))[:, 0]
+        away /= np.linalg.norm(away, axis=1, keepdims=True)
+        turn = (math.cos(self.tilt) - 1) * apply(world.A, world.direction) + math.sin(self.tilt) * away
+        return replace(score, V=world.A + outer(turn, world.direction))
+
+
+class FrozenSubspace(GaussianClass):
+    """A negative control: V stays at its random start."""
+
+    def subspace(self, data: PseudoLabelled, d: int, streams: Streams) -> Array:
+        return orthonormalise(streams.normal("start", data.unlabeled.columns, d))

@@ -1,0 +1,131 @@
+"""The settings of one experiment, checked, and the identity that they give its rows."""
+
+import hashlib
+import json
+import math
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+
+from rcgdm.errors import InputError
+from rcgdm.options import Options
+
+PARTS = ("world", "latent", "reward", "score", "sampler")
+NOT_IDENTITY = ("a", "seeds", "device", "out", "threads")
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _not_a_flag(value: Any) -> Any:
+    return str(value) if isinstance(value, bool) else value
+
+
+Count = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1)]
+Target = Annotated[float, Field(ge=-1e6, le=1e6)]
+
+
+class Part(BaseModel):
+    """A choice from a config group: its name, and its `_target_` with that class's options."""
+
+    name: str
+    config: dict[str, Any]
+
+
+class Setting(Options):
+    world: Part
+    labels: Literal["real", "preference"]
+    latent: Part
+    reward: Part
+    score: Part
+    sampler: Part
+    n1: Count = Field(le=10**16)
+    n2: Count = Field(le=10**16)
+    d: Count
+    D: Count = Field(le=4096)
+    sigma: float = Field(ge=0, le=1e6)
+    nu: float = Field(ge=1e-6, le=1e6)
+    t0: float = Field(ge=1e-9)
+    T: float = Field(gt=0, le=50)
+    penalty: float = Field(ge=0, le=1e6)
+    alpha: float = Field(gt=0, le=3)
+    coverage: float = Field(ge=1e-9, le=1e6)
+    lam: float = Field(gt=0)
+    ambient: float = Field(ge=0, le=1e6)
+    samples: Count = Field(ge=2)
+    pool: Count = Field(ge=1024)
+    guidance: float = Field(ge=0, le=100)
+    denoise: bool
+    correct: bool
+    details: bool
+    seed: int = Field(ge=0, lt=2**53)
+
+    a: Annotated[tuple[Target, ...], BeforeValidator(_as_list), Field(min_length=1, max_length=1000)]
+    seeds: Count = Field(le=10**6)
+    device: Literal["auto", "cpu", "cuda"]
+    out: Annotated[str, BeforeValidator(lambda value: None if value is None else str(value))]
+    threads: Count | None
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], choices: dict[str, str]) -> Self:
+        """From a resolved Hydra config, and the names chosen in its groups."""
+        values = config | {part: {"name": choices.get(part), "config": config.get(part)} for part in PARTS}
+        if values.get("nu") is None and isinstance(D := values.get("D"), int | float) and D > 0:
+            values["nu"] = 1 / math.sqrt(D)
+        score = config.get("score")
+        if config.get("guidance") and isinstance(score, dict) and score.get("label_dropout") == 0:
+            score["label_dropout"] = 0.1  # guidance needs a network that also works without the label
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            # A default ν is missing only because D is bad, which is then the first error.
+            raise InputError(complaint(error)) from None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.d > self.D:
+            raise ValueError(f"d={self.d} must not exceed D={self.D}")
+        if self.t0 >= self.T:
+            raise ValueError(f"t0={self.t0:g} must be less than T={self.T:g}")
+        return self
+
+    @cached_property
+    def columns(self) -> dict[str, Any]:
+        """The settings as a table shows them."""
+        columns = {name: getattr(self, name) for name in type(self).model_fields if name not in NOT_IDENTITY}
+        for part in PARTS:
+            chosen = columns[part]
+            columns[part] = chosen.name
+            for option, value in chosen.config.items():
+                if option not in ("_target_", "device"):
+                    columns[f"{part}.{option}"] = (
+                        json.dumps(value) if isinstance(value, list | dict) else value
+                    )
+        return columns
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(str(getattr(self, part).config.get("_target_")) for part in PARTS)
+
+    @cached_property
+    def id(self) -> str:
+        # 1000 and 1e3 are one setting. The letter keeps tables from reading the id as a number.
+        whole = {k: int(v) if isinstance(v, float) and v.is_integer() else v for k, v in self.columns.items()}
+        return (
+            "s" + hashlib.sha256(json.dumps([whole, self.classes], sort_keys=True).encode()).hexdigest()[:15]
+        )
+
+
+def complaint(error: ValidationError, prefix: str = "") -> str:
+    """Pydantic's first error, as one sentence."""
+    first = error.errors()[0]
+    name = prefix + ".".join(str(step) for step in first["loc"] if not isinstance(step, int))
+    if first["type"] == "value_error":
+        return f"{first['ctx']['error']}".rstrip(".") + "."
+    if first["type"] == "extra_forbidden":
+        return f"There is no setting called {name}."
+    if first["type"] == "missing":
+        return f"{name} is missing."
+    return f"{name}={first['input']} is not allowed: {first['msg'][0].lower()}{first['msg'][1:]}."

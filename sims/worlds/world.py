@@ -1,0 +1,96 @@
+"""A stack of worlds x = Az with reward f*(x) = g*(Aᵀx) − c‖x⊥‖², and the data that they give a learner."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rcgdm.arrays import Array, orthonormalise, outer
+from rcgdm.data import Data, Labels, LinearReward, Preferences, Reward
+from rcgdm.streams import Streams
+from sims.worlds.datasets import DrawnRows, GaussianRows
+from sims.worlds.latents import GaussianLatent, Latent
+
+
+@dataclass(frozen=True)
+class World:
+    g: Reward  # g*, of latents
+    latent: Latent
+    d: int
+    D: int
+    penalty: float  # c
+    sigma: float
+    coverage: float  # κ
+    ambient: float  # designs are recorded as Az + ambient·N(0, I), and labelled by their clean part
+    streams: Streams
+
+    @cached_property
+    def frame(self) -> Array:
+        """(R, D, k): an orthonormal basis of all that the data reach. Its first d columns are A."""
+        columns = self.streams.normal("A", self.D if self.ambient else self.d, self.D)
+        return orthonormalise(columns.mT)
+
+    @property
+    def A(self) -> Array:
+        return self.frame[..., : self.d]
+
+    def off_support(self, x: Array) -> Array:
+        """x⊥, for rows x."""
+        return x - x @ self.A @ self.A.mT
+
+    def reward(self, x: Array) -> Array:
+        """f*"""
+        z = x @ self.A
+        return self.g(z) - self.penalty * (np.vecdot(x, x) - np.vecdot(z, z))
+
+    @cached_property
+    def direction(self) -> Array:
+        """(R, d): the unit vector that `coverage` starves of labels."""
+        if isinstance(self.g, LinearReward):
+            return self.g.theta / np.linalg.norm(self.g.theta, axis=1, keepdims=True)
+        return np.tile(np.eye(self.d)[0], (len(self.streams), 1))
+
+    @cached_property
+    def squeeze(self) -> Array:
+        """(R, d, d): maps latents to labelled latents."""
+        return np.eye(self.d) + (np.sqrt(self.coverage) - 1) * outer(self.direction, self.direction)
+
+    def latents(self, name: str, n: int) -> Array:
+        return np.stack([self.latent.draw(g, n, self.d) for g in self.streams.generators(name)])
+
+    def unlabeled(self, n: int) -> Data:
+        if isinstance(self.latent, GaussianLatent):
+            mixing = self.latent.scales(self.d)[:, None] * self.A.mT
+            return GaussianRows(n, self._with_ambient(mixing), self.streams.within("unlabelled"))
+        return DrawnRows(n, self.D, lambda: self.latents("unlabelled", n) @ self.A.mT)
+
+    def labels(self, n: int) -> Labels:
+        """y = f*(x) + N(0, σ²)"""
+        if isinstance(self.latent, GaussianLatent) and isinstance(self.g, LinearReward):
+            z = self.latent.scales(self.d)[:, None] * self.squeeze
+            mixing = self._with_ambient(np.concatenate([z @ self.A.mT, self.g(z)[..., None]], axis=-1))
+            noise = np.zeros_like(mixing[:, :1])
+            noise[..., -1] = self.sigma
+            return Labels(GaussianRows(n, np.hstack([mixing, noise]), self.streams.within("labelled")))
+
+        def draw() -> Array:
+            z = self.latents("labelled", n) @ self.squeeze
+            y = self.g(z) + self.sigma * self.streams.normal("label noise", n)
+            return np.concatenate([z @ self.A.mT, y[..., None]], axis=-1)
+
+        return Labels(DrawnRows(n, self.D + 1, draw))
+
+    def preferences(self, n: int) -> Preferences:
+        """P(x beats x′) = sigmoid(f*(x) − f*(x′))"""
+        first, second = (self.latents(name, n) @ self.squeeze for name in ("first", "second"))
+        luck = np.stack([g.logistic(size=n) for g in self.streams.generators("preference noise")])
+        wins = (self.g(first) - self.g(second) > luck)[..., None]
+        return Preferences(
+            np.where(wins, first, second) @ self.A.mT, np.where(wins, second, first) @ self.A.mT
+        )
+
+    def _with_ambient(self, mixing: Array) -> Array:
+        if not self.ambient:
+            return mixing
+        noise = self.ambient * np.eye(self.D, mixing.shape[-1])
+        return np.hstack([mixing, np.tile(noise, (len(mixing), 1, 1))])
