@@ -4,6 +4,7 @@ import csv
 import difflib
 import gzip
 import io
+import itertools
 import re
 import statistics
 import warnings
@@ -99,12 +100,13 @@ def _read_workbook(path: Path) -> pd.DataFrame:
         book = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="calamine")
     except CalamineError as error:
         raise InputError(f"this is not a readable workbook ({error}).") from None
-    sheets = {name: [list(map(str, row)) for row in sheet.to_numpy()] for name, sheet in book.items()}
-    tables = {name: rows for name, rows in sheets.items() if len(rows) > 1 and len(rows[0]) > 1}
+    tables = [name for name, sheet in book.items() if min(sheet.shape) > 1]
     if len(tables) > 1:
         raise InputError(f"several sheets hold tables ({', '.join(tables)}): save the one you mean alone.")
-    rows = next(iter(tables.values()), max(sheets.values(), key=len, default=[]))
-    return _typed(_below_header(rows)[0], known=".")[0]
+    grid = (book[tables[0]] if tables else max(book.values(), key=len)).to_numpy()
+    # Stored numbers become text with a decimal point. Without any, numbers typed as text decide the mark.
+    mark = "." if any(isinstance(cell, float) for cell in grid.flat) else ""
+    return _typed(_below_header([list(map(str, row)) for row in grid])[0], known=mark)[0]
 
 
 def _open(path: Path) -> IO[bytes]:
@@ -160,7 +162,7 @@ def _read_long(
     cells = read(usecols=text, dtype=object, na_filter=False) if text else table[[]]
     numeric = table[plain].rename(columns=names)
     cells = cells.rename(columns=names)
-    keep = _is_data(cells) | numeric.notna().any(axis=1)
+    keep = _is_data(cells, [header[k] for k in text]) | numeric.notna().any(axis=1)
     if not keep.all():
         numeric, cells = numeric[keep], cells[keep]
     table = pd.concat([numeric, _typed(cells, known=mark)[0]], axis=1)
@@ -202,7 +204,7 @@ def _below_header(rows: list[list[str]]) -> tuple[pd.DataFrame, int]:
     padding = [""] * len(header)
     text = [(row + padding)[: len(header)] for row in body.values()]
     cells = pd.DataFrame(text, index=list(body), columns=_names(header), dtype=object)
-    cells = cells[_is_data(cells)]
+    cells = cells[_is_data(cells, header)]
     if cells.empty:
         raise InputError(f"there are no rows under the header on line {start + 1}.")
     used = [bool(name.strip()) or _stripped(cells.iloc[:, k]).ne("").any() for k, name in enumerate(header)]
@@ -210,24 +212,25 @@ def _below_header(rows: list[list[str]]) -> tuple[pd.DataFrame, int]:
 
 
 def _names(header: list[str]) -> list[str]:
-    names = [" ".join(name.split()) or f"column {k + 1}" for k, name in enumerate(header)]
-    for k, name in enumerate(names):
-        if name in names[:k]:
-            raise InputError(
-                f"columns {names.index(name) + 1} and {k + 1} are both named {name!r}: rename one."
-            )
+    """Distinct names. A second y becomes y.1, as in pandas."""
+    written = [" ".join(name.split()) or f"column {k + 1}" for k, name in enumerate(header)]
+    names: list[str] = []
+    for name in written:
+        if name in names:
+            name = next(new for k in itertools.count(1) if (new := f"{name}.{k}") not in names + written)
+        names.append(name)
     return names
 
 
-def _is_data(cells: pd.DataFrame) -> np.ndarray:
+def _is_data(cells: pd.DataFrame, header: list[str]) -> np.ndarray:
     """Which rows are neither blank nor the header again, as in files joined end to end."""
     blank, repeat = np.ones((2, len(cells)), dtype=bool)
-    for name in cells:
+    for name, written in zip(cells, header, strict=True):
         if not (blank | repeat).any():
             break
         text = _stripped(cells[name]).to_numpy()
         blank &= text == ""
-        repeat &= (text == name) | (text == "") & name.startswith("column ")
+        repeat &= text == written.strip()
     return ~(blank | repeat)
 
 

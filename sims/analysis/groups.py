@@ -1,5 +1,6 @@
 """Splitting a table's rows into curves, so that no curve mixes settings without saying so."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -57,13 +58,18 @@ class Splitter:
             return
         # Split first on what is most fully crossed with the runs, and so least likely to follow the size.
         name = max(settings, key=lambda name: _crossing(varying[name], x, replicate))
-        parts = self._parts(rows, name)
-        # One sweep may hold a setting fixed while another schedules it, which leaves a part for each size.
-        lone = [part for part in parts if _distinct(self.x[part]) == 1]
-        if 2 < len(lone) < len(parts) and _distinct(self.x[np.concatenate(lone)]) == len(lone):
-            parts = [part for part in parts if _distinct(self.x[part]) > 1] + [np.concatenate(lone)]
-        for part in parts:
+        for part in self._rejoin_schedule(self._parts(rows, name)):
             yield from self._split(part, [*path, name])
+
+    def _rejoin_schedule(self, parts: list[np.ndarray]) -> list[np.ndarray]:
+        """One sweep may fix a setting while another ties it to the size, leaving a part for each size."""
+        sizes = {k: self.x[part[0]] for k, part in enumerate(parts) if _distinct(self.x[part]) == 1}
+        claims = Counter(sizes.values())
+        steps = [k for k, size in sizes.items() if claims[size] == 1]
+        if len(steps) < 3:
+            return parts
+        others = [part for k, part in enumerate(parts) if k not in steps]
+        return [*others, np.concatenate([parts[k] for k in steps])]
 
     def _is_setting(self, name: str, rows: np.ndarray) -> bool:
         codes, x, replicate = self.codes[name][rows], self.x[rows], self.replicate[rows]

@@ -64,6 +64,9 @@ class _Survey:
         self.table = self._narrow(table)
         x, y = self._evaluate("--x", question.x), self._evaluate("--y", question.y)
         self.x_columns, self.y_columns = columns_in(question.x, table), columns_in(question.y, table)
+        for name in self.x_columns + self.y_columns:
+            if f"{name}.1" in table:
+                self.notes.append(f"The first column {name!r} is used. For the second, write '{name}.1'.")
         self.replicate = self._replicate_column()
         self.settings = self._candidates()
         self.runs = self._runs(x, np.where(self._failed(self.table), np.nan, y))
@@ -178,11 +181,10 @@ class _Survey:
         result = judge(
             runs.x, runs.y, runs.replicate, exponent, log_power=question.log_power, rounding=rounding
         )
+        base = question.x if question.x.isidentifier() else f"({question.x})"
         bound = "" if exponent is None else f"^{exponent:.4g}"
         bound += f" log({question.x})^{question.log_power:g}" if question.log_power else ""
-        relation = (
-            f"against {question.x}" if exponent is None else f"grows no faster than ({question.x}){bound}"
-        )
+        relation = f"against {question.x}" if exponent is None else f"grows no faster than {base}{bound}"
         return {
             "claim": f"{question.y} {relation}",
             "metric": question.y,

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, NullLocator
 
 from sims.plots import style
 
@@ -67,7 +67,7 @@ def _draw_means(axes: Axes, record: Record, color: str, marker: str, guide: str)
             x = np.array(record["points"]["x"])[[0, -1]]
             with np.errstate(over="ignore"):
                 y = np.clip(fit["y"][0] * (x / fit["x"][0]) ** record["predicted"], 1e-200, 1e200)
-            axes.plot(x, y, color=guide, linestyle="--", linewidth=0.9, zorder=1.9)
+            axes.plot(x, y, color=guide, linestyle="--", linewidth=0.9, zorder=2.1)
 
 
 def _draw_points(axes: Axes, points: Record, key: str, color: str, marker: str, linestyle: str) -> None:
@@ -85,13 +85,16 @@ def _bands(records: Sequence[Record], shared: bool) -> list[tuple[float, float, 
             style.GUIDE if shared else style.COLORS[k % len(style.COLORS)],
         )
         for k, record in enumerate(records)
-        if record["predicted"] is not None
+        if record["predicted"] is not None and record["fit"]
     }
     return [(p, w, color) for p, (w, color) in bands.items()]
 
 
 def _frame(top: Axes, bottom: Axes, records: Sequence[Record]) -> None:
     """Limits and ticks that stay readable for flat curves, short ranges and very wide intervals."""
+    if not bottom.lines:
+        bottom.text(0.5, 0.5, "no slope to fit", ha="center", va="center", transform=bottom.transAxes)
+        bottom.set_yticks([])
     if not top.lines:
         top.set(xlim=(1, 10), ylim=(1, 10), xticks=[], yticks=[])
         top.minorticks_off()
@@ -104,18 +107,21 @@ def _frame(top: Axes, bottom: Axes, records: Sequence[Record]) -> None:
     for axis, (low, high) in ((top.yaxis, top.get_ylim()), (bottom.xaxis, bottom.get_xlim())):
         axis.set_minor_formatter(NullFormatter())
         if high < 100 * low:
-            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axis.set_major_locator(
+                LogLocator(subs=(1, 2, 5)) if high > 6 * low else MaxNLocator(4, steps=[1, 2, 5, 10])
+            )
+            axis.set_minor_locator(NullLocator())
             axis.set_major_formatter("{x:g}")
     slopes = [slope for record in records for slope in record["points"]["local"]["slope"]]
     slopes = [slope for slope in slopes + [record["predicted"] for record in records] if slope is not None]
-    if slopes:
+    if bottom.lines:
         room = max(0.12, 0.5 * np.ptp(slopes))
         low, high = bottom.get_ylim()
         bottom.set_ylim(
             max(min(low, min(slopes) - 0.12), min(slopes) - room),
             min(max(high, max(slopes) + 0.12), max(slopes) + room),
         )
-    bottom.yaxis.set_major_locator(MaxNLocator(4))
+        bottom.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
 
 
 def _metric(record: Record) -> str:

@@ -154,6 +154,12 @@ def test_a_shared_store_is_taken_apart_into_its_sweeps(rates):
     assert [record["verdict"] for record in records] == ["exact"] * 3
 
 
+def test_a_stray_run_does_not_break_up_a_schedule(rates):
+    frames = [runs(n1=SIZES, t0=[n ** (-1 / 6) for n in SIZES]), runs(n1=SIZES[2:3])]
+    (record,), notes = rates(frames, "--x n1 --y e3 --exponent -1/6")
+    assert (record["verdict"], record["sizes"]) == ("tight", 6) and "2 settings with a single size" in notes
+
+
 def test_a_measured_variable_is_averaged_within_each_setting(rates):
     (record,), _ = rates([runs(a=[1, 2, 4, 8, 16, 32])], "--x shift --y e1 --exponent 0.5")
     assert (record["verdict"], record["sizes"], record["replicates"]) == ("tight", 6, 4)

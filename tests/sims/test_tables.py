@@ -70,6 +70,17 @@ def test_utf8_is_not_taken_for_another_encoding(read, word):
     assert set(read("name,y\n" + f"{word},0.5\n" * 40)["name"]) == {word}
 
 
+def test_repeated_names_are_numbered(read):
+    table = read("y,y,y.1,y\n1,2,3,4\ny,y,y.1,y\n")
+    assert table.to_dict("list") == {"y": [1], "y.2": [2], "y.1": [3], "y.3": [4]}
+
+
+@pytest.mark.parametrize(("row", "expected"), [([1.024, 2], [1.024, 2]), (["1.024", "0,5"], [1024, 0.5])])
+def test_the_decimal_mark_in_a_workbook(tmp_path, row, expected):
+    pd.DataFrame([row], columns=["a", "b"]).to_excel(tmp_path / "t.xlsx", index=False)
+    assert read_table(tmp_path / "t.xlsx").iloc[0].tolist() == expected
+
+
 def test_text_that_looks_like_a_number_or_a_gap_stays_text(read):
     table = read("a,b,c,d\nNA,TRUE,12345678901234567890123,1_0\nNA,FALSE,1,2\n")
     assert table.to_numpy().tolist() == [
@@ -84,7 +95,6 @@ def test_text_that_looks_like_a_number_or_a_gap_stays_text(read):
         ("", "empty"),
         ("n,y\n", "no rows"),
         ("1,0.5\n2,0.25\n", "line 1 holds only numbers"),
-        ("n,y,y\n1,2,3\n", "columns 2 and 3 are both named 'y'"),
         ("n;y\n1;1,250\n2;2,500\n", "'1,250' .* line 2.* decimals or thousands"),
         ("n,y\n1,2\n2,3\n3,0,5\n4,5\n", "line 4 has 3 cells"),
         ("name,y\na,1\nb,2\nTotal,3\n", "line 4 .* sums up"),
