@@ -74,7 +74,7 @@ def _outcome(overall: Estimate, each: Estimate, x: np.ndarray) -> tuple[str, str
     if is_lower or is_higher:
         outcome = "lower" if is_lower else "higher"
         return outcome, f"It is {outcome} than the baseline overall, and at no size clearly the reverse."
-    return "inconclusive", "The ratio's interval includes 1: more replicates would show a smaller difference."
+    return "inconclusive", "The ratio's interval includes 1: add replicates to tell the two apart."
 
 
 def _interval(estimate: Estimate, scale: np.ufunc = np.positive) -> dict[str, Any]:

@@ -59,6 +59,7 @@ class _Survey:
         self.notes: list[str] = []
         # In a runs.csv the settings are known. In any other table they have to be recognised.
         self.ours = {"replicate", "status", "setting"} <= set(table.columns)
+        self.declared = list(table.loc[:, :"replicate"])[:-1] if self.ours else []
         self.status = matching_columns(table.columns, "status")[:1]
         self.baseline = Condition.parse(question.baseline, table) if question.baseline else None
         self.table = self._narrow(table)
@@ -112,20 +113,17 @@ class _Survey:
         return [find_column(self.table, name) for names in lists for name in names]
 
     def _candidates(self) -> list[str]:
-        columns = list(self.table.columns)
-        columns = columns[: columns.index("replicate")] if self.ours else columns
         outcomes = [] if self.ours else [name for name in self.y_columns if name not in self.x_columns][:1]
         skipped = {*self._find(self.question.ignore), *outcomes, *self.status, self.replicate}
-        return [name for name in columns if name not in skipped]
+        return [name for name in self.declared or self.table if name not in skipped]
 
     def _runs(self, x: np.ndarray, y: np.ndarray) -> pd.DataFrame:
         table, variable = self.table, self.question.x
         labels = table[self.replicate] if self.replicate else table.index
         runs = pd.DataFrame({"x": x, "y": y, "replicate": labels}, index=table.index)
-        if self.ours and not set(self.x_columns) <= set(table.loc[:, :"replicate"].columns):
-            runs["x"] = runs.x.groupby([table[name] for name in self.settings], dropna=False).transform(
-                "mean"
-            )
+        if self.ours and not set(self.x_columns) <= set(self.declared):
+            cells = [table[name] for name in self.declared]
+            runs["x"] = runs.x.groupby(cells, dropna=False).transform("mean")
             self.notes.append(f"{variable} is itself measured, so each setting's mean is used.")
         for lacking, what in ((~np.isfinite(runs.x), variable), (runs.replicate.isna(), self.replicate)):
             for line in runs.index[lacking & np.isfinite(runs.y)][:1]:
@@ -224,7 +222,7 @@ class _Survey:
         if group.pooled:
             caveats.append(f"Pooled over {', '.join(group.pooled)}: use --by for one that is a setting.")
         counts, means = result["points"]["replicates"], result["points"]["mean"]
-        if len(set(counts)) > 1 and not result["failed"]:
+        if len(set(counts)) > 1 and result["fit"] and not result["failed"]:
             caveats.append(
                 f"The sizes have from {min(counts)} to {max(counts)} replicates: "
                 "if the missing runs failed, the slope is biased."

@@ -112,17 +112,17 @@ def _describe(record: "Record") -> str:
         for key in ("sizes", "replicates")
     ]
     if record["predicted"] is not None:
-        figures.insert(0, f"predicted {record['predicted']:.3f}")
+        figures.insert(0, f"predicted {record['predicted']:z.3f}")
     if record["slope"] is not None:
         window = " over the top half" if record["fit"]["window"] == "half" else ""
-        figures.insert(0, f"slope {_interval(record['slope'], record, '.3f')}{window}")
+        figures.insert(0, f"slope {_interval(record['slope'], record, 'z.3f')}{window}")
     lines = [f"{record['verdict'] or 'measured'}: {', '.join(figures)}", record["reason"], record["caveat"]]
     if versus := record.get("baseline"):
         lines.append(f"against the baseline: {versus['outcome']}. {versus['reason']}")
         for key, name, form in (
             ("ratio", "ratio over all sizes", ".3g"),
             ("ratio_at_largest", "ratio at the largest size", ".3g"),
-            ("slope_difference", "difference of slopes", "+.3f"),
+            ("slope_difference", "difference of slopes", "+z.3f"),
         ):
             if versus[key]:
                 lines.append(f"  {name}: {_interval(versus[key]['value'], versus[key], form)}")

@@ -163,6 +163,9 @@ def test_a_stray_run_does_not_break_up_a_schedule(rates):
 def test_a_measured_variable_is_averaged_within_each_setting(rates):
     (record,), _ = rates([runs(a=[1, 2, 4, 8, 16, 32])], "--x shift --y e1 --exponent 0.5")
     assert (record["verdict"], record["sizes"], record["replicates"]) == ("tight", 6, 4)
+    frames = [runs(a=[1, 4, 16]), runs(a=[2, 8, 32], D=32)]
+    (record,), _ = rates(frames, "--x shift --y e1 --exponent 0.5 --ignore a D")
+    assert (record["verdict"], record["sizes"]) == ("tight", 6)
 
 
 @pytest.mark.parametrize(
