@@ -1,29 +1,60 @@
 """`rcgdm verify`: plan the studies, run what is missing, and judge their claims."""
 
+import argparse
 import shlex
 from collections.abc import Sequence
-from pathlib import Path
-
-import pandas as pd
 
 from rcgdm.errors import InputError
 from sims.analysis.verdict import Record
 from sims.cli import Parser
-from sims.lab.measures import COLUMNS
 from sims.lab.settings import Setting
 from sims.report.terminal import print_studies, print_verdicts
 from sims.report.verdicts import is_alarm, save_verdicts
-from sims.sweeps.compose import composer, user_paths
-from sims.sweeps.launch import Worker, launch, report_failures, supervised
+from sims.sweeps.compose import PLACEMENT, Composer, composer, is_for_hydra, user_paths
+from sims.sweeps.launch import Launcher
 from sims.sweeps.plan import plan, wanted_rows
 from sims.sweeps.store import Store
 from sims.sweeps.studies import Study, all_studies, select
+from sims.sweeps.sweep import report_failures, sweep
 
 PROFILES = ("quick", "full")
-PLACEMENT = ("out", "device", "threads")  # where work runs, and not what it is
 
 
 def main(argv: list[str]) -> int:
+    args = _parser().parse_intermixed_args(argv)
+    names, overrides = ([word for word in args.words if ("=" in word) == kind] for kind in (False, True))
+    paths = user_paths(args.config_dir)
+    studies = select(names or (["all"] if args.list else []), all_studies(paths))
+    if args.list:
+        print_studies(studies)
+        return 0
+
+    with composer(paths) as compose:
+        profile, settings, launcher = _expand(compose, studies, overrides)
+    everything = [setting for group in settings.values() for setting in group]
+    store = Store(everything[0].out)
+    jobs = plan(everything, store, elsewhere=launcher.elsewhere)
+    for study in studies:
+        study.rehearse(wanted_rows(settings[study.name]))
+
+    sweep(jobs, store, launcher)
+    for name, group in settings.items():
+        store.enrol(name, profile, [(s.id, a, s.seeds) for s in group for a in s.a])
+    table = store.publish()
+
+    verdicts: list[Record] = []
+    for study in studies:
+        words = _overrides_for(study, studies, overrides)
+        about = {"profile": profile, "command": _command(study, profile, words, args.config_dir)}
+        verdicts += [verdict | about for verdict in study.verdicts(wanted_rows(settings[study.name], table))]
+    verdicts = save_verdicts(store.folder, verdicts, replacing=list(settings))
+    print_verdicts(verdicts)
+    print(f"Rows, verdicts, plots and report.html are in {store.folder} (profile {profile}).")
+    failed = report_failures(wanted_rows(everything, table)["status"])
+    return int(failed or any(map(is_alarm, verdicts)))
+
+
+def _parser() -> Parser:
     parser = Parser(prog="rcgdm verify", description="Run the studies, and judge their claims.")
     parser.add_argument(
         "words",
@@ -34,82 +65,40 @@ def main(argv: list[str]) -> int:
     )
     parser.add_argument("--config-dir", "-cd", metavar="DIR", help="a folder of your own configs and modules")
     parser.add_argument("--list", action="store_true", help="name the studies, and run nothing")
-    args = parser.parse_intermixed_args(argv)
-    paths = user_paths(args.config_dir)
-    studies = select(
-        [word for word in args.words if "=" not in word] or ["all"] * args.list, all_studies(paths)
-    )
-    if args.list:
-        print_studies(studies)
-        return 0
-
-    with composer(paths) as compose:
-        plain, axes = compose.parse([word for word in args.words if "=" in word])
-        profile = plain.pop("profile", "profile=quick").partition("=")[2]
-        if profile not in PROFILES or "profile" in axes:
-            raise InputError("profile must be quick or full.")
-        plain.setdefault("out", f"out=outputs/{profile}")
-        hydra_argv = [plain.pop(key) for key in list(plain) if key.startswith("hydra")]
-        if hydra_argv:
-            compose.hydra(hydra_argv)
-            hydra_argv += [plain["out"], *(f"--config-dir={path}" for path in paths[:1])]
-        # A control tests the suite and not the user's method, so it keeps its own broken settings.
-        for_controls = {key: line for key, line in plain.items() if key in (*PLACEMENT, "seed")}
-        settings = {
-            study.name: study.expand(
-                compose, profile, *((for_controls, {}) if study.control else (plain, axes))
-            )
-            for study in studies
-        }
-    everything = [setting for group in settings.values() for setting in group]
-    if any(
-        s.guidance or s.denoise or s.correct
-        for study in studies
-        if study.claims
-        for s in settings[study.name]
-    ):
-        raise InputError(
-            "The theorems are about Algorithm 1 itself: guidance, denoise and correct must be off."
-        )
-    store = Store(everything[0].out)
-    jobs = plan(everything, store)
-    for study in studies if jobs else ():
-        _rehearse(study, settings[study.name])
-
-    with supervised(store, jobs):
-        launch(jobs, Worker(str(Path(store.folder).resolve()), paths), hydra_argv)
-    for name, group in settings.items():
-        store.enrol(name, profile, [(s.id, a, s.seeds) for s in group for a in s.a])
-    table = store.publish()
-
-    options = [
-        word
-        for word in args.words
-        if "=" in word and not word.lstrip("+").startswith(("hydra", "profile=", *PLACEMENT))
-    ]
-    options += ["--config-dir", args.config_dir] if args.config_dir else []
-    rows = {name: wanted_rows(group, table) for name, group in settings.items()}
-    verdicts = [verdict for study in studies for verdict in _judge(study, rows[study.name], profile, options)]
-    verdicts = save_verdicts(store.folder, verdicts, replacing=list(settings))
-    print_verdicts(verdicts)
-    print(f"Rows, verdicts, plots and report.html are in {store.folder} (profile {profile}).")
-    failed = report_failures(pd.concat([part[["status"]] for part in rows.values()]))
-    return int(failed or any(map(is_alarm, verdicts)))
+    parser.add_argument("--multirun", "-m", action="store_true", help=argparse.SUPPRESS)  # always so
+    return parser
 
 
-def _rehearse(study: Study, settings: Sequence[Setting]) -> None:
-    """Judges the claims on rows that are all missing, so that a bad formula shows before any work."""
-    cells = [
-        {**s.columns, "setting": s.id, "a": a, "replicate": 0, "status": "missing"}
-        for s in settings
-        for a in s.a
-    ]
-    _judge(study, pd.DataFrame(cells), "", [])
+def _expand(
+    compose: Composer, studies: Sequence[Study], overrides: Sequence[str]
+) -> tuple[str, dict[str, list[Setting]], Launcher]:
+    """The profile, each study's settings, and where they run."""
+    plain, axes = compose.parse(overrides)
+    profile = plain.get("profile", "profile=quick").partition("=")[2]
+    if profile not in PROFILES or "profile" in axes:
+        raise InputError("profile must be quick or full.")
+    for_hydra = [line for key, line in plain.items() if is_for_hydra(key)]
+    launcher = Launcher.chosen(compose, for_hydra, multirun=True) if for_hydra else Launcher()
+    settings = {}
+    for study in studies:
+        words = [f"out=outputs/{profile}", *_overrides_for(study, studies, overrides)]
+        settings[study.name] = study.expand(compose, profile, *compose.parse(words))
+    return profile, settings, launcher
 
 
-def _judge(study: Study, rows: pd.DataFrame, profile: str, options: list[str]) -> list[Record]:
-    rows = rows.reindex(columns=rows.columns.union(COLUMNS, sort=False))
-    about = study.model_dump(include={"title", "control", "controls", "meets", "strains"}, mode="json")
-    command = shlex.join(["rcgdm", "verify", study.name, f"profile={profile}", *options])
-    about |= {"study": study.name, "profile": profile, "command": command}
-    return [verdict | about for claim in study.claims for verdict in claim.verdicts(rows)]
+def _overrides_for(study: Study, studies: Sequence[Study], overrides: Sequence[str]) -> list[str]:
+    """A control tests the suite and not the user's method, so it keeps its own settings unless run alone."""
+    if study.control and not all(other.control for other in studies):
+        return [line for line in overrides if _key(line) in (*PLACEMENT, "seed")]
+    return [line for line in overrides if _key(line) != "profile" and not is_for_hydra(line)]
+
+
+def _command(study: Study, profile: str, overrides: Sequence[str], config_dir: str | None) -> str:
+    """What reproduces a study's verdicts, anywhere."""
+    words = [line for line in overrides if _key(line) not in PLACEMENT]
+    words += ["--config-dir", config_dir] if config_dir else []
+    return shlex.join(["rcgdm", "verify", study.name, f"profile={profile}", *words])
+
+
+def _key(override: str) -> str:
+    return override.partition("=")[0].lstrip("+")

@@ -2,9 +2,13 @@
 
 import os
 import sys
-from collections.abc import Sequence
-from multiprocessing.pool import ThreadPool
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -20,66 +24,91 @@ FINITE = ("subopt", "off_support", "shift", "e0", "e1", "e2", "e3", "e2_stop", "
 
 Rows = dict[str, list[Any]]
 
+_building = threading.Lock()  # parts import modules and build their schemas on first use
+
 
 def cores() -> int:
-    """What the launcher or the user allows this process, or else every core that it may run on."""
+    """What the user allows this process, or else every core that it may run on."""
     allowed = os.environ.get("OMP_NUM_THREADS", "")
     if allowed.isdigit() and int(allowed):
         return int(allowed)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def execute(jobs: Sequence[Job], store: Store) -> None:
-    """Each job has one thread of its own. That is faster than sharing them, and fixes the order of sums."""
+def execute(jobs: Sequence[Job], store: Store, threads: int | None = None) -> None:
+    """Runs `threads` jobs at a time: by default as many as their setting says, or else one for each core."""
     if not jobs:
         return
-    parts = {job.setting.id: Parts(job.setting) for job in {job.setting.id: job for job in jobs}.values()}
-    if "torch" in sys.modules or any(p.needs_pool_score for p in parts.values()):
-        import torch
+    threads = threads or jobs[0].setting.threads or cores()
+    pool = ThreadPoolExecutor(max(1, min(threads, MEMORY // max(job.memory for job in jobs))))
+    with _one_thread_each():
+        try:
+            for future in as_completed([pool.submit(_run, job, store) for job in jobs]):
+                future.result()
+        except BaseException as error:
+            pool.shutdown(wait=not isinstance(error, KeyboardInterrupt), cancel_futures=True)
+            raise
+        pool.shutdown()
 
+
+@contextmanager
+def _one_thread_each() -> Iterator[None]:
+    """That is faster than sharing threads, and fixes the order of sums on any number of cores."""
+    if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)
-
-    def run(job: Job) -> None:
-        built = parts[job.setting.id]
-        record = {"setting": job.setting.id, "source": job.source, "device": built.device}
-        store.write(job.name, job.setting.columns, record, _table(_rows(built, job.replicates, job.targets)))
-
-    threads = min(jobs[0].setting.threads or cores(), len(jobs), MEMORY // max(job.memory for job in jobs))
-    with threadpool_limits(1), ThreadPool(max(1, threads)) as pool:
-        for _ in pool.imap_unordered(run, jobs):
-            pass
+    # The variables reach the libraries that a job is the first to import.
+    limits = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+    with patch.dict(os.environ, limits), threadpool_limits(1):
+        yield
 
 
-def _rows(parts: Parts, replicates: tuple[int, ...], targets: tuple[float, ...]) -> list[Rows]:
+def _run(job: Job, store: Store) -> None:
+    device, parts = _attempt(job)
+    names = dict.fromkeys(name for rows in parts for name in rows)
+    rows = {name: [v for part in parts for v in part.get(name, [np.nan] * len(part["a"]))] for name in names}
+    record = {"setting": job.setting.id, "source": job.source, "device": device}
+    store.write(job.name, job.setting.columns, record, rows)
+
+
+def _attempt(job: Job) -> tuple[str, list[Rows]]:
+    """Where the job ran, and its rows. A failure becomes rows that give its cause."""
+    device = job.setting.device
     try:
+        with _building:
+            parts = Parts(job.setting)  # its own, since a user's learner may keep state
+            device = _device(parts)
         with np.errstate(all="ignore"):  # what is not finite is reported in the status
-            experiment = Experiment(parts, replicates)
-            measured = {a: experiment.measure(a) for a in targets}
+            experiment = Experiment(parts, job.replicates)
+            return device, [_vetted(experiment.measure(a), a, job.replicates) for a in job.targets]
     except Exception as error:
-        if len(replicates) > 1:  # so that one replicate's failure is not its neighbours'
-            return [rows for replicate in replicates for rows in _rows(parts, (replicate,), targets)]
         status = " ".join(f"failed: {type(error).__name__}: {error}".split())[:300]
-        return [{"a": [a], "replicate": list(replicates), "status": [status]} for a in targets]
-    return [
-        {"a": [a] * len(replicates), "replicate": list(replicates), **_vetted(columns)}
-        for a, columns in measured.items()
-    ]
+    # Try each alone, so that one replicate's failure is not its neighbours'.
+    if len(job.replicates) > 1:
+        pieces = [replace(job, replicates=(replicate,)) for replicate in job.replicates]
+        return device, [rows for piece in pieces for rows in _attempt(piece)[1]]
+    return device, [{"a": [a], "replicate": list(job.replicates), "status": [status]} for a in job.targets]
 
 
-def _vetted(columns: dict[str, np.ndarray]) -> Rows:
+def _device(parts: Parts) -> str:
+    if parts.device == "cpu" and parts.needs_pool_score:  # the true score is computed by torch too
+        from rcgdm.networks import resolve_device
+
+        return resolve_device(parts.setting.device)
+    return parts.device
+
+
+def _vetted(columns: dict[str, np.ndarray], a: float, replicates: tuple[int, ...]) -> Rows:
     """Adds a status, and withholds the figures of the replicates that failed."""
-    status = np.full(len(columns["e1"]), "ok", dtype=object)
+    if wrong := [name for name, values in columns.items() if values.shape != (len(replicates),)]:
+        raise ValueError(f"{wrong[0]} does not have one value for each replicate")
+    status = np.full(len(replicates), "ok", dtype=object)
     if "ess" in columns:
         status[columns["ess"] < MIN_ESS] = (
             f"failed: fewer than {MIN_ESS} of the pool's points are near the target: raise pool, or lower a"
         )
     status[~np.isfinite([columns[name] for name in FINITE]).all(axis=0)] = "failed: the run diverged"
+    rows: Rows = {"a": [a] * len(replicates), "replicate": list(replicates), "status": status.tolist()}
     for name, values in columns.items():
-        if values.dtype.kind == "f" and name != "ess":
-            columns[name] = np.where(status == "ok", values, np.nan)
-    return {name: values.tolist() for name, values in columns.items()} | {"status": status.tolist()}
-
-
-def _table(parts: list[Rows]) -> Rows:
-    names = dict.fromkeys(name for rows in parts for name in rows)
-    return {name: [v for rows in parts for v in rows.get(name, [np.nan] * len(rows["a"]))] for name in names}
+        withheld = values.dtype.kind == "f" and name != "ess"
+        rows[name] = (np.where(status == "ok", values, np.nan) if withheld else values).tolist()
+    return rows

@@ -12,7 +12,7 @@ import pandas as pd
 from rcgdm.errors import InputError
 from sims.lab.parts import Parts
 from sims.lab.settings import Setting
-from sims.sweeps.source import source_hash
+from sims.sweeps.source import source_of
 from sims.sweeps.store import ROW, Store
 
 MAX_ROWS = 5_000_000
@@ -32,45 +32,47 @@ class Job:
     cheap: bool  # takes milliseconds, so is not worth a launch of its own
 
 
-def plan(settings: Sequence[Setting], store: Store) -> list[Job]:
-    """Checks every setting that has work left, and touches nothing on disk."""
+def plan(settings: Sequence[Setting], store: Store, *, elsewhere: bool = False) -> list[Job]:
+    """Checks every setting that has work left, and touches nothing on disk.
+
+    If the jobs will run `elsewhere`, this machine need not have the GPU that they ask for.
+    """
     if sum(setting.seeds * len(setting.a) for setting in settings) > MAX_ROWS:
         raise InputError(f"A sweep is limited to {MAX_ROWS:,} rows.")
     store.check_writable()
-    table = store.read({setting.id for setting in settings})
+    table = store.read()
     finished = table[table["status"] == "ok"]
-    covered = set(zip(*(finished[column].tolist() for column in [*ROW, "source"]), strict=True))
+    stored = set(zip(*(finished[column].tolist() for column in [*ROW, "source"]), strict=True))
+
+    # Settings that differ only in their targets share each replicate's trained model.
+    seeds: dict[str, dict[float, int]] = defaultdict(dict)
+    for s in settings:
+        seeds[s.id] |= {a: max(s.seeds, seeds[s.id].get(a, 0)) for a in s.a}
     jobs = []
-    for setting in settings:
-        source, replicates_lacking = _source(setting), defaultdict(list)
-        for replicate in range(setting.seeds):
-            lacking = tuple(
-                a for a in dict.fromkeys(setting.a) if (setting.id, a, replicate, source) not in covered
-            )
-            if lacking:
-                replicates_lacking[lacking].append(replicate)
-                covered.update((setting.id, a, replicate, source) for a in lacking)
-        for targets, replicates in replicates_lacking.items():
-            jobs += _jobs(Parts(setting), source, replicates, targets)
-    return jobs
+    for name, setting in {setting.id: setting for setting in settings}.items():
+        source, lacking = source_of(setting), defaultdict(list)
+        for r in range(max(seeds[name].values())):
+            targets = tuple(a for a, n in seeds[name].items() if r < n and (name, a, r, source) not in stored)
+            if targets:
+                lacking[targets].append(r)
+        for targets, replicates in lacking.items():
+            jobs += _jobs(setting, source, replicates, targets, elsewhere)
+    return sorted(
+        jobs, key=lambda job: (job.cheap, -job.memory)
+    )  # a long job that starts last idles the rest
 
 
-def _source(setting: Setting) -> str:
-    try:
-        return source_hash(setting.classes)
-    except SyntaxError as error:
-        raise InputError(f"A module of yours has a syntax error: {error}.") from None
-
-
-def _jobs(parts: Parts, source: str, replicates: list[int], targets: tuple[float, ...]) -> list[Job]:
-    cheap = not parts.rows
+def _jobs(
+    setting: Setting, source: str, replicates: list[int], targets: tuple[float, ...], elsewhere: bool
+) -> list[Job]:
+    parts = Parts(setting.model_copy(update={"device": "auto"}) if elsewhere else setting)
+    cheap, gpu = not parts.rows, parts.device == "cuda"
     # Small stacks stay in a CPU's cache. A GPU, and closed forms, want as many replicates as fit.
-    widest = 256 if cheap or parts.device == "cuda" else 4
-    size = max(1, min(widest, STACK_BYTES * (8 if parts.device == "cuda" else 1) // parts.memory))
+    size = max(1, min(256 if cheap or gpu else 4, STACK_BYTES * (8 if gpu else 1) // parts.memory))
     return [
         Job(
-            f"{parts.setting.id}-{uuid.uuid4().hex[:16]}",
-            parts.setting,
+            f"{setting.id}-{uuid.uuid4().hex[:16]}",
+            setting,
             source,
             tuple(stack.tolist()),
             targets,
@@ -81,16 +83,19 @@ def _jobs(parts: Parts, source: str, replicates: list[int], targets: tuple[float
     ]
 
 
-def wanted_rows(settings: Sequence[Setting], table: pd.DataFrame) -> pd.DataFrame:
+def wanted_rows(settings: Sequence[Setting], table: pd.DataFrame | None = None) -> pd.DataFrame:
     """The settings' rows. One that is absent, or was made by other code, has the status `missing`."""
     cells = [
-        {**s.columns, "setting": s.id, "a": a, "source": _source(s), "n": s.seeds}
+        {**s.columns, "setting": s.id, "a": a, "source": source_of(s), "n": s.seeds}
         for s in settings
         for a in s.a
     ]
     wanted = pd.DataFrame(cells)
     wanted = wanted.loc[wanted.index.repeat(wanted.pop("n"))]
-    wanted = wanted.assign(replicate=wanted.groupby(level=0).cumcount()).drop_duplicates(ROW)
+    wanted = wanted.assign(replicate=wanted.groupby(level=0).cumcount())
+    wanted = wanted.drop_duplicates(ROW, ignore_index=True)
+    if table is None:
+        return wanted.assign(status="missing")
     keys = [*ROW, "source"]
     stored = table.loc[
         table["setting"].isin({s.id for s in settings}), [*keys, *table.columns.difference(wanted.columns)]

@@ -6,15 +6,37 @@ import hashlib
 import importlib.machinery
 import importlib.util
 import sysconfig
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+from rcgdm.errors import InputError
+from sims.lab.settings import PARTS, Setting
+
+OURS = ("rcgdm", "sims")
 LIBRARIES = [Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib", "platlib")]
+
+
+def source_of(setting: Setting) -> str:
+    try:
+        return source_hash(tuple(_targets([getattr(setting, part).config for part in PARTS])))
+    except (SyntaxError, ImportError) as error:
+        raise InputError(f"A module of yours cannot be imported: {error}.") from None
+
+
+def _targets(config: Any) -> Iterator[str]:
+    """The classes that a config names, at any depth."""
+    if isinstance(config, dict):
+        yield from [str(config["_target_"])] if "_target_" in config else []
+        config = list(config.values())
+    for value in config if isinstance(config, list) else ():
+        yield from _targets(value)
 
 
 @functools.cache
 def source_hash(classes: tuple[str, ...]) -> str:
     """Covers the experiment, the given classes' modules, and all that they import, except libraries."""
-    own = {"rcgdm", "sims", *(name.partition(".")[0] for name in classes)}
+    own = {*OURS, *(name.partition(".")[0] for name in classes)}
     pending, seen, digests = ["sims.lab.experiment", *classes], set(), {}
     while pending:
         name = pending.pop()
@@ -24,11 +46,12 @@ def source_hash(classes: tuple[str, ...]) -> str:
         top = name.partition(".")[0]
         if top not in own and _is_library(top):
             continue
-        if (found := _module(name)) is None:
-            pending += name.rpartition(".")[:1] if "." in name else []  # a name inside a module
-        else:
+        if found := _module(name):
             digests[name], imported = found
             pending += imported
+        # The parent defines a name that is no module. A user's package also runs its __init__.py.
+        if "." in name and (not found or top not in OURS):
+            pending.append(name.rpartition(".")[0])
     return "h" + hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()[:15]
 
 
@@ -60,7 +83,7 @@ def _module(name: str) -> tuple[str, list[str]] | None:
         return None
     content, imported = Path(spec.origin).read_bytes(), []
     package = name if spec.submodule_search_locations is not None else name.rpartition(".")[0]
-    for node in ast.walk(ast.parse(content)) if spec.origin.endswith(".py") else ():
+    for node in ast.walk(ast.parse(content, spec.origin)) if spec.origin.endswith(".py") else ():
         if isinstance(node, ast.Import):
             imported += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):

@@ -1,11 +1,13 @@
 """A study is one file in `study/`: a sweep, and the claims that its rows test."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import yaml
 from pydantic import Field, ValidationError
 
@@ -13,8 +15,12 @@ from rcgdm.errors import InputError
 from rcgdm.options import Options
 from sims.analysis.claims import Claim
 from sims.analysis.formula import evaluate
+from sims.analysis.verdict import Record
+from sims.lab.measures import COLUMNS
 from sims.lab.settings import Setting, complaint
-from sims.sweeps.compose import Composer, grid
+from sims.sweeps.compose import MAX_SETTINGS, Composer, grid
+
+LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # ten times faster, where it was built
 
 
 class Geometric(Options):
@@ -28,9 +34,8 @@ class Geometric(Options):
         start, stop = evaluate(self.start, {}), evaluate(self.stop, {})
         if not 0 < start <= stop < np.inf:
             raise InputError(f"A sweep from {self.start} to {self.stop} needs 0 < start ≤ stop.")
-        return [
-            start * self.factor**i for i in range(int(np.log(stop / start) / np.log(self.factor) + 1e-9) + 1)
-        ]
+        count = int(np.log(stop / start) / np.log(self.factor) + 1e-9) + 1
+        return [float(start * self.factor**i) for i in range(min(count, MAX_SETTINGS + 1))]
 
 
 class Design(Options):
@@ -42,7 +47,7 @@ class Design(Options):
 class Study(Design):
     """The design is the quick profile's. `full` holds what the full profile changes."""
 
-    name: str
+    name: str = Field(pattern=r"^[\w.-]+$")
     title: str
     tags: tuple[str, ...] = ()
     full: Design = Field(default_factory=Design)
@@ -55,7 +60,7 @@ class Study(Design):
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
-            return cls(**{**yaml.load(path.read_bytes(), yaml.CSafeLoader), "name": path.stem})
+            return cls(**{**yaml.load(path.read_bytes(), LOADER), "name": path.stem})
         except ValidationError as error:
             raise InputError(f"In {path}: {complaint(error)}") from None
         except (yaml.YAMLError, TypeError):
@@ -76,6 +81,8 @@ class Study(Design):
         for key in axes.keys() - sweep.keys():
             raise InputError(f"The study {self.name} does not sweep {key}, so give it one value.")
         sweep |= axes
+        for key in (key for key, values in sweep.items() if not values):
+            raise InputError(f"The study {self.name} sweeps {key} over no values.")
         fixed = merged("settings") | ({"a": sweep.pop("a")} if "a" in sweep else {})  # targets share a model
         overrides, derive, settings = list(plain.values()), merged("derive"), []
         for point in grid(sweep):
@@ -84,7 +91,27 @@ class Study(Design):
                 known = compose.setting(values, overrides).columns
                 values |= {key: float(f"{evaluate(formula, known):.12g}") for key, formula in derive.items()}
             settings.append(compose.setting(values, overrides))
+        if self.claims and any(s.guidance or s.denoise or s.correct for s in settings):
+            raise InputError("The claims are about Algorithm 1: guidance, denoise and correct must be off.")
         return settings
+
+    def verdicts(self, rows: pd.DataFrame) -> list[Record]:
+        about = self.model_dump(include={"title", "control", "controls", "meets", "strains"}, mode="json")
+        rows = _with_all_measures(rows)
+        return [v | about | {"study": self.name} for claim in self.claims for v in claim.verdicts(rows)]
+
+    def rehearse(self, rows: pd.DataFrame) -> None:
+        """Judges the claims on rows that are still missing, so that a bad formula shows before any work."""
+        rows = _with_all_measures(rows[rows["replicate"] == 0])
+        for claim in self.claims:
+            if not claim.verdicts(rows):
+                print(
+                    f"rcgdm: claim {claim.claim} of {self.name} has no rows {claim.where}.", file=sys.stderr
+                )
+
+
+def _with_all_measures(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.reindex(columns=rows.columns.union(COLUMNS, sort=False))
 
 
 def all_studies(paths: Sequence[str] = ()) -> dict[str, Study]:
