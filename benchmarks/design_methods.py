@@ -1,0 +1,56 @@
+"""The methods that the design benchmarks compare. All share one fitted reward model."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from rcgdm import RCGDM
+from rcgdm.design.designer import Designer
+from rcgdm.design.estimator import UninformativeRewardWarning, default_candidates
+from rcgdm.design.support import variations
+
+
+def timed(model: RCGDM, X: pd.DataFrame, y: np.ndarray, n: int) -> tuple[pd.DataFrame, dict[str, float]]:
+    """The default proposal, and the seconds that fitting and proposing took."""
+    wall, cpu = time.perf_counter(), time.process_time()
+    with warnings.catch_warnings(action="ignore", category=UninformativeRewardWarning):
+        designs = model.fit(X, y).propose(n)
+    return designs, {"wall s": time.perf_counter() - wall, "CPU s": time.process_time() - cpu}
+
+
+def uniform(designer: Designer, n: int, rng: np.random.Generator) -> np.ndarray:
+    low, high = designer.region.low, designer.region.high
+    shape = (n, len(low))
+    discrete = np.floor(rng.uniform(low, high + 1, shape))
+    return np.where(designer.encoding.numeric, rng.uniform(low, high, shape), discrete)
+
+
+def rivals(model: RCGDM, X: pd.DataFrame, n: int) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each step of the default left out in turn. All give n distinct, allowed and unmeasured designs."""
+    designer, rng = model.designer_, np.random.default_rng(model.random_state)
+    encoding, candidates = designer.encoding, default_candidates(n)
+    rows = rng.permutation(np.unique(encoding.read(X), axis=0))[:8192]
+    random = designer.fresh(designer.region.repair(uniform(designer, candidates, rng)))
+    varied = designer.fresh(designer.region.repair(variations(encoding, rows, candidates, rng)))
+    yield "plain Algorithm 1", model.propose(n, candidates=n)
+    yield "random candidates, screened", encoding.write(designer.best(random, n, None))
+    yield "varied rows, screened", encoding.write(designer.best(varied, n, None))
+    yield "random candidates", encoding.write(random[:n])
+
+
+def compare(
+    model: RCGDM, X: pd.DataFrame, y: np.ndarray, n: int, score: Callable[[pd.DataFrame], dict[str, float]]
+) -> list[dict]:
+    designs, seconds = timed(model, X, y, n)
+    rows = [{"method": "default: Algorithm 1, screened", **score(designs), **seconds}]
+    return rows + [{"method": name, **score(designs)} for name, designs in rivals(model, X, n)]
+
+
+def summary(rows: list[dict], by: list[str], digits: int = 3) -> str:
+    """Means over seeds, with their standard errors."""
+    groups = pd.DataFrame(rows).groupby(by, sort=False)
+    mean, error = (part.map(lambda v: f"{v:.{digits}f}") for part in (groups.mean(), groups.sem()))
+    return (mean + " ± " + error).replace({"nan ± nan": "", " ± nan": ""}, regex=True).to_string()

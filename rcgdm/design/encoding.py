@@ -1,0 +1,116 @@
+"""A table's three forms: the user's data frame, `values`, and the vectors x that Algorithm 1 sees.
+
+`values` is (n, slots): a slot holds a number in its own units, or the index of a category or a letter.
+In x, numbers are standardised and the other slots are one-hot.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from rcgdm.arrays import Array
+from rcgdm.design.columns import Choice, Column, Number, require
+from rcgdm.errors import InputError
+
+MAX_DIMENSION = 2048
+MAX_CELLS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Encoding:
+    columns: tuple[Column, ...]
+    centre: Array  # (slots,), after any logarithm
+    scale: Array
+
+    @classmethod
+    def fit(cls, columns: tuple[Column, ...], table: pd.DataFrame) -> tuple["Encoding", Array]:
+        """The encoding of a table, and the table's values."""
+        bare = cls(columns, np.empty(0), np.empty(0))
+        D = int(bare.widths.sum())
+        if D > MAX_DIMENSION or D * len(table) > MAX_CELLS:
+            raise InputError(
+                f"The table has {len(table):,} rows of {D:,} numbers, counting one for each category and for "
+                f"each letter at each position, and the limits are {MAX_DIMENSION:,} a row and {MAX_CELLS:,} "
+                "in all: ignore some columns or use fewer rows."
+            )
+        values = bare.read(table)
+        warped = (_warp(column, values[:, slot]) for slot, column in enumerate(bare.slots))
+        centre, scale = np.array([(v.mean(), v.std() if np.ptp(v) else abs(v[0]) or 1) for v in warped]).T
+        return replace(bare, centre=centre, scale=scale), values
+
+    @cached_property
+    def slots(self) -> list[Column]:
+        """The column that each slot belongs to."""
+        return [c for c in self.columns for _ in range(c.length if isinstance(c, Choice) else 1)]
+
+    @cached_property
+    def numeric(self) -> Array:
+        return np.array([isinstance(column, Number) for column in self.slots])
+
+    @cached_property
+    def widths(self) -> Array:
+        """How many coordinates of x each slot takes."""
+        return np.array([len(c.levels) if isinstance(c, Choice) else 1 for c in self.slots])
+
+    @cached_property
+    def starts(self) -> Array:
+        return np.cumsum(self.widths) - self.widths
+
+    @cached_property
+    def steps_per_unit(self) -> Array:
+        return np.array([10.0**c.decimals if isinstance(c, Number) else 1.0 for c in self.slots])
+
+    def spans(self) -> Iterator[tuple[Column, slice]]:
+        """Each column with its slots."""
+        start = 0
+        for column in self.columns:
+            stop = start + (column.length if isinstance(column, Choice) else 1)
+            yield column, slice(start, stop)
+            start = stop
+
+    def read(self, table: pd.DataFrame) -> Array:
+        require([column.name for column in self.columns], table.columns)
+        values = np.empty((len(table), len(self.slots)), order="F")
+        for column, span in self.spans():
+            values[:, span] = column.read(table[column.name])
+        return values
+
+    def write(self, values: Array) -> pd.DataFrame:
+        return pd.DataFrame({column.name: column.write(values[:, span]) for column, span in self.spans()})
+
+    def encode(self, values: Array, dtype: type = np.float64) -> Array:
+        x: Array = np.zeros((len(values), self.widths.sum()), dtype)
+        for slot, (column, start) in enumerate(zip(self.slots, self.starts, strict=True)):
+            if isinstance(column, Number):
+                x[:, start] = (_warp(column, values[:, slot]) - self.centre[slot]) / self.scale[slot]
+            else:
+                x[np.arange(len(x)), start + values[:, slot].astype(int)] = 1
+        return x
+
+    def decode(self, x: Array) -> Array:
+        values = np.empty((len(x), len(self.slots)))
+        for slot, (column, start) in enumerate(zip(self.slots, self.starts, strict=True)):
+            if isinstance(column, Number):
+                warped = self.centre[slot] + self.scale[slot] * x[:, start]
+                values[:, slot] = np.exp(warped.clip(max=300)) if column.log else warped
+            else:
+                values[:, slot] = x[:, start : start + len(column.levels)].argmax(axis=1)
+        return values
+
+    def keys(self, values: Array) -> Array:
+        """One 64-bit hash a row, equal for rows that agree after rounding. Saved models hold these."""
+        keys = np.zeros(len(values), np.uint64)
+        for slot, steps in enumerate(self.steps_per_unit):
+            keys ^= (np.rint(values[:, slot] * steps) + 0.0).view(np.uint64)  # adding 0 turns −0 into 0
+            for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
+                keys = (keys ^ keys >> np.uint64(32)) * np.uint64(factor) + np.uint64(1)
+        return keys
+
+
+def _warp(column: Column, values: Array) -> Array:
+    if isinstance(column, Number) and column.log:
+        return np.log(np.maximum(values, column.low / 100))
+    return values

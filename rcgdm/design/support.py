@@ -1,0 +1,60 @@
+"""Where the data lie: points to fill the gaps between rows, and the distance of a design from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.neighbors import NearestNeighbors
+
+from rcgdm.arrays import Array
+from rcgdm.design.encoding import Encoding
+
+NEIGHBOURS = 8
+BANDWIDTH = 0.7
+
+
+def _nearest(rows: Array, count: int) -> NearestNeighbors:
+    return NearestNeighbors(n_neighbors=count, algorithm="brute").fit(rows)
+
+
+def variations(encoding: Encoding, values: Array, n: int, rng: np.random.Generator) -> Array:
+    """n new rows like these distinct ones. Given only a few rows, a diffusion model would memorise them.
+
+    Numbers move along the differences to near rows, which follows a curved support and keeps every linear
+    equation. Categories and letters are crossed with those of another row.
+    """
+    parents, donors = rng.integers(len(values), size=(2, n))
+    crossed = rng.random((n, values.shape[1])) < rng.uniform(0, 0.5, (n, 1))
+    children = np.where(crossed, values[donors], values[parents])
+    if not encoding.numeric.any():
+        return children
+    x = encoding.encode(values)
+    near = _nearest(x, min(NEIGHBOURS, len(x) - 1)).kneighbors(return_distance=False)
+    moved = x[parents]
+    for other in near[parents].T:
+        moved += BANDWIDTH / np.sqrt(near.shape[1]) * rng.standard_normal((n, 1)) * (x[other] - x[parents])
+    return np.where(encoding.numeric, encoding.decode(moved), children)
+
+
+@dataclass(frozen=True)
+class Support:
+    rows: Array  # (n, D): the table's designs, moved to the fixed values and into the bounds
+    spacing: float  # the mean distance from a row of the table to the nearest other
+    reach: float  # a design further than this from every row is off the support
+    centre: Array  # (D,), of the labelled designs
+    precision: Array  # (D, D): Σ̂_λ⁻¹
+
+    @classmethod
+    def fit(cls, distinct: Array, allowed: Array, labelled: Array, differences: Array | None) -> "Support":
+        gaps = _nearest(distinct, 1).kneighbors()[0]
+        centre = labelled.mean(axis=0, dtype=float)
+        seen = labelled - centre if differences is None else differences.astype(float)
+        precision = len(seen) * np.linalg.inv(seen.T @ seen + np.eye(len(centre)))
+        reach = max(2 * float(np.quantile(gaps, 0.95)), 0.25)
+        return cls(allowed.astype(np.float32), float(gaps.mean()), reach, centre, precision)
+
+    def distance(self, x: Array) -> Array:
+        return _nearest(self.rows, 1).kneighbors(x.astype(np.float32))[0][:, 0].astype(float)
+
+    def shift(self, x: Array) -> float:
+        """The paper's Tr(Σ̂_λ⁻¹ E[xxᵀ]), with λ = 1. The labelled designs themselves have about d."""
+        return float(np.sum((x - self.centre) @ self.precision * (x - self.centre)) / len(x))
