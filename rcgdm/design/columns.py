@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,11 @@ from rcgdm.errors import InputError
 ROLES = ("number", "integer", "category", "sequence")
 PREDICTED, UNCERTAINTY = "predicted_reward", "uncertainty"
 LARGEST = 1e100  # squares of anything larger overflow
+NUMBER = r"[+-]?[\d.,]*\d\.?(?:[eE][+-]?\d+)?"
+COUNTER = re.compile(
+    r"(?i)(.*[ _])?id|index|row|run|sample|trial|no\.?|#|column 1|unnamed: 0"
+    r"|(row|run|sample|trial)[ _]?(no\.?|number|#)"
+)
 
 
 @dataclass(frozen=True)
@@ -127,11 +133,13 @@ def describe(
 
 
 def _counts_rows(cells: pd.Series) -> bool:
-    """Whether the cells are 0, 1, 2, … or 1, 2, 3, … in some order, or any run of consecutive integers."""
-    if cells.dtype.kind not in "iuf" or cells.max() - cells.min() != cells.count() - 1:
+    """Whether the cells are 1, 2, 3, … or 0, 1, 2, …, or distinct integers under a name such as `ID`."""
+    if cells.dtype.kind not in "iuf":
         return False
     values = cells.dropna().to_numpy(dtype=float)
-    return len(values) >= 10 and bool(np.all(np.diff(np.sort(values) if values.min() <= 1 else values) == 1))
+    if COUNTER.fullmatch(str(cells.name).strip()):
+        return len(np.unique(values)) == len(values) and not np.any(values % 1)
+    return values[0] in (0, 1) and bool(np.all(np.diff(values) == 1))
 
 
 def _role(cells: pd.Series) -> str | None:
@@ -145,28 +153,31 @@ def _role(cells: pd.Series) -> str | None:
     distinct = pd.Series(text.unique(), dtype=object)
     if _are_sequences(distinct):
         return "sequence"
-    numeric = distinct[distinct.str.fullmatch(r"[+-]?(?!0\d)[\d.,]*\d\.?([eE][+-]?\d+)?")]  # 007 is a name
+    numeric = distinct[distinct.str.fullmatch(NUMBER)]
     if len(numeric) < len(distinct) and text.isin(numeric).mean() > 0.5:
         odd = cells.notna() & ~cells.astype(str).isin(numeric)
         refuse(cells, odd, "holds mostly numbers", ": correct it, or give the column the role of a category")
-    if len(distinct) > max(10, len(text) / 2):
-        if len(numeric) == len(distinct) and distinct.str.len().min() < 16:  # longer ones are serial numbers
-            return "number"
-        return None
-    return "category"
+    if len(distinct) <= max(10, len(text) / 2):
+        return "category"
+    if len(numeric) == len(distinct):  # 007 is a name, and so is a serial number too long for a float
+        return None if distinct.str.fullmatch(r"0\d+|\d{16,}").any() else "number"
+    if distinct.str.fullmatch(rf"[$€£] ?{NUMBER}|{NUMBER}( [^\d\s]{{1,8}}|[%°$€£]\D?)").mean() > 0.5:
+        refuse(cells, cells.notna(), "must hold bare numbers", ": move the unit to the column's name")
+    return None
 
 
 def _are_sequences(distinct: pd.Series) -> bool:
-    """Long words over one small alphabet. A few of the wrong length are typing errors, reported later."""
+    """Words over one small alphabet. A few of the wrong length are typing errors, reported later."""
     lengths = distinct.str.len()
-    usual = distinct[lengths == lengths.mode()[0]]
-    letters = set("".join(usual))
-    if len(usual.iloc[0]) < 3 or len(distinct) <= 4:
+    length = lengths.mode()[0]
+    if length < 3 or len(distinct) <= 4:
         return False
     if set("".join(distinct).upper()) <= set("ACGTUN-"):
         return True
+    letters = set("".join(distinct[lengths == length]))
     alphabetic = all(letter.isupper() or letter in "-*" for letter in letters) or len(letters) <= 3
-    return alphabetic and len(distinct) > 12 and len(usual) > 0.9 * len(distinct)
+    # A few short codes, such as ALA and GLY, are categories.
+    return alphabetic and len(distinct) > (12 if length > 4 else 64) and np.mean(lengths == length) > 0.9
 
 
 def _choice(cells: pd.Series, role: str) -> Choice:

@@ -61,7 +61,10 @@ class Designer:
     def predict(self, values: Array) -> tuple[Array, Array]:
         """The reward in the user's units, and the standard deviation of a measurement about it."""
         mean, variance = self.reward.moments(self.encoding.encode(values))
-        deviation = self.held_out.widening * np.sqrt(variance + self.reward.noise)
+        # Designs get chosen for a high prediction, and so partly for the model's own error, which held-out
+        # rows cannot show. Doubling the doubt of high predictions restored coverage on known landscapes.
+        chosen = 1 + np.clip(mean / 1.5, 0, 1)
+        deviation = self.held_out.widening * np.sqrt(chosen**2 * variance + self.reward.noise)
         return self.origin + self.unit * mean, abs(self.unit) * deviation
 
     def draw(self, target: float, n: int, streams: Streams, device: str) -> Array:
@@ -82,17 +85,25 @@ class Designer:
 
     def best(self, values: Array, n: int, target: float | None, screen: bool = True) -> Array:
         """The n candidates of greatest cautious reward, or those surest to be near a target."""
-        merit, far = np.zeros((2, len(values)))
-        if screen:
-            x = self.encoding.encode(values)
-            mean, variance = self.reward.moments(x)
-            doubt = self.held_out.widening * np.sqrt(variance)
-            merit = mean - CAUTION * doubt if target is None else -np.hypot(mean - target, doubt / 2)
-            if target is None:
-                far = self.support.distance(x) > self.support.reach
         # Rows listed without a reward come last, and so only if the table lists nearly every design.
         listed = np.isin(self.encoding.keys(values), self.unmeasured)
-        return values[np.lexsort((-merit, far, listed))[:n]]
+        if not screen:
+            return values[np.argsort(listed, kind="stable")[:n]]
+        x = self.encoding.encode(values)
+        mean, variance = self.reward.moments(x)
+        doubt = self.held_out.widening * np.sqrt(variance)
+        if target is None:
+            merit, demerit = (
+                mean - CAUTION * doubt,
+                2 * listed + (self.support.distance(x) > self.support.reach),
+            )
+        else:
+            merit, demerit = -np.hypot(mean - target, doubt / 2), 2 * listed
+        order = np.lexsort((-merit, demerit))
+        # Two designs a hair apart are one experiment, so spread the choice over the better candidates.
+        short = order[: min(len(order) // 4, np.sum(demerit == demerit.min()), 4096)]
+        apart = np.isin(order, short[self.support.spread_out(x[short], n)])
+        return values[order[np.sort(np.argsort(~apart, kind="stable")[:n])]]
 
     def propose(
         self, n: int, target: float, candidates: int, aim: bool, streams: Streams, device: str
@@ -116,7 +127,7 @@ class Designer:
         return self.best(found, n, target if aim else None, screen=candidates > n)
 
     def assess(self, targets: Array, streams: Streams, device: str) -> pd.DataFrame:
-        """What plain Algorithm 1 gives at each target. All share their noise, so that the curves are smooth."""
+        """What plain Algorithm 1 gives at each target. Shared noise keeps the curves smooth."""
         rows: list[dict[str, Any]] = []
         for target in targets:
             rows.append({"target": self.origin + self.unit * target, "new": 0.0})
@@ -134,7 +145,7 @@ class Designer:
         )
 
     def choose_target(self, trust: pd.DataFrame) -> float:
-        """The most modest target whose cautious reward is about the best, of those that stay on the support."""
+        """The most modest target on the support whose cautious reward is about the best."""
         merit = (trust["predicted"] - self.origin) / self.unit - CAUTION * trust["uncertainty"] / abs(
             self.unit
         )

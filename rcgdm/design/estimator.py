@@ -203,6 +203,6 @@ class RCGDM(RegressorMixin, BaseEstimator):
     def load(cls, path: str | Path, device: str = "auto") -> Self:
         fitted = store.load(Path(path), Fitted)
         mappings = {name: dict(fitted.parameters[name] or ()) or None for name in MAPPINGS}
-        model = cls(**fitted.parameters | mappings | {"device": device})
+        model = cls().set_params(**fitted.parameters | mappings | {"device": device})
         model._adopt(fitted)
         return model

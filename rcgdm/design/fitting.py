@@ -34,7 +34,7 @@ def fit_designer(
     measured, designs = np.unique(keys[labelled], return_inverse=True)
     if len(measured) < FEWEST_DESIGNS:
         raise InputError(
-            f"Only {len(measured)} different designs have been measured, and at least {FEWEST_DESIGNS} must be."
+            f"Too few different designs were measured: {len(measured)}, and {FEWEST_DESIGNS} are needed."
         )
     size = int(np.clip(DIFFUSION_CELLS // encoding.widths.sum(), 4096, 32768))
     distinct = values[rng.permutation(np.unique(keys, return_index=True)[1])[:size]]
@@ -75,15 +75,21 @@ def fit_designer(
         reward = _centred(reward, unlabeled)
     assert isinstance(reward, Posterior) and isinstance(model.score, NeuralScore)
 
-    references = (encoding.encode(rows[:REFERENCE_ROWS]) for rows in (distinct, allowed))
-    support = Support.fit(
-        next(references), next(references), x[rng.permutation(labelled.ravel())[:MOST_ROWS]], differences
-    )
-    network = state_of(model.score)
+    references = [encoding.encode(rows[:REFERENCE_ROWS]) for rows in (distinct, allowed)]
+    seen = x[rng.permutation(labelled.ravel())[:MOST_ROWS]]
     return Designer(
-        encoding, region, support, reward, network, held_out, origin, unit, _ladder(network["label"]),
-        measured, np.setdiff1d(keys, measured),
-    )  # fmt: skip
+        encoding=encoding,
+        region=region,
+        support=Support.fit(references[0], references[1], seen, differences),
+        reward=reward,
+        network=state_of(model.score),
+        held_out=held_out,
+        origin=origin,
+        unit=unit,
+        ladder=_ladder(reward(unlabeled[None])),
+        measured=measured,
+        unmeasured=np.setdiff1d(keys, measured),
+    )
 
 
 def _dimension(x: Array, asked: int | None) -> int:
@@ -106,9 +112,7 @@ def _centred(centred: Centred, unlabeled: Array) -> Posterior:
     return replace(reward, weights=weights, covariance=contrast @ reward.covariance @ contrast.T)
 
 
-def _ladder(label: Array) -> Array:
+def _ladder(rewards: Array) -> Array:
     """Targets from the mean pseudo-label up to the greatest, and then beyond it."""
-    mean, deviation, _, greatest = label.astype(float)
-    return mean + max(deviation, NU) * greatest * np.array(
-        [0, 0.25, 0.5, 0.625, 0.75, 0.875, 1, 1.25, 1.5, 2]
-    )
+    rise = max(rewards.max() - rewards.mean(), 2 * NU)
+    return rewards.mean() + rise * np.array([0, 0.3, 0.55, 0.7, 0.8, 0.9, 1, 1.15, 1.3, 1.6])

@@ -57,7 +57,7 @@ def _terms(values: Array, slots: Array, levels: Array) -> Array:
 
 def find_relations(encoding: Encoding, values: Array) -> Relations:
     """`values` holds distinct designs."""
-    pairs = [(slot, -1) for slot in np.flatnonzero(encoding.numeric)]
+    pairs = [(int(slot), -1) for slot in np.flatnonzero(encoding.numeric)]
     categories = [slot for slot, column in enumerate(encoding.slots) if column.role == "category"]
     indicators = [(slot, level) for slot in categories for level in range(1, encoding.widths[slot])]
     if 2 * len(pairs + indicators) <= len(values):  # with fewer rows, they would obey equations by chance

@@ -10,6 +10,7 @@ from rcgdm.design.encoding import Encoding
 
 NEIGHBOURS = 8
 BANDWIDTH = 0.7
+APART = 0.2  # standard deviations
 
 
 def _nearest(rows: Array, count: int) -> NearestNeighbors:
@@ -54,6 +55,14 @@ class Support:
 
     def distance(self, x: Array) -> Array:
         return _nearest(self.rows, 1).kneighbors(x.astype(np.float32))[0][:, 0].astype(float)
+
+    def spread_out(self, x: Array, n: int) -> list[int]:
+        """Up to n of these designs, the earlier first, each some way from those before it."""
+        free, chosen = np.ones(len(x), bool), list[int]()
+        while free.any() and len(chosen) < n:
+            chosen.append(int(free.argmax()))
+            free[free] = np.linalg.norm(x[free] - x[chosen[-1]], axis=1) > min(self.spacing / 2, APART)
+        return chosen
 
     def shift(self, x: Array) -> float:
         """The paper's Tr(Σ̂_λ⁻¹ E[xxᵀ]), with λ = 1. The labelled designs themselves have about d."""

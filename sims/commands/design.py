@@ -1,0 +1,227 @@
+"""`rcgdm design`: propose better designs from a table of past ones."""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import os
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rcgdm.errors import InputError
+from rcgdm.files import write_atomically
+from sims.cli import Parser
+
+if TYPE_CHECKING:  # the heavy imports wait, so that --help and a wrong option answer at once
+    import numpy as np
+    import pandas as pd
+
+    from rcgdm import RCGDM
+
+
+def parser() -> Parser:
+    parser = Parser(prog="rcgdm design", description="Propose better designs from a table of past ones.")
+    add = parser.add_argument
+    many: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+    add("table", type=Path, metavar="TABLE", help="CSV, TSV or a workbook, with one design a row")
+    labels = parser.add_mutually_exclusive_group(required=True)
+    labels.add_argument("--reward", metavar="COL", help="the measured outcome; empty for an unlabelled row")
+    labels.add_argument("--preferences", type=Path, metavar="PAIRS", help="a table of `winner` and `loser`")
+    add("--id", metavar="COL", help="the column of TABLE whose names PAIRS uses")
+    add("--out", type=Path, required=True, metavar="FILE", help="the designs: .csv, .tsv, .txt or .xlsx")
+    add("--minimize", action="store_true", help="a lower reward is better")
+    add("--target", type=float, metavar="A", help="aim at this reward (default: the best within reach)")
+    add("-n", type=int, default=16, help="how many designs (default: 16)")
+    add("--seed", type=int, default=0, metavar="S", help="(default: 0)")
+    add("--unlabeled", type=Path, metavar="TABLE", help="more designs, without rewards")
+    add("--ignore", metavar="COL", help="columns that are no inputs, such as other outcomes", **many)
+    add("--fix", metavar="COL=VALUE", help="hold a column at one value; in a sequence, ? is free", **many)
+    add("--bound", metavar="COL=LOW:HIGH", help="replace a column's range; either end may be empty", **many)
+    add("--role", metavar="COL=ROLE", help="read a column as number, integer, category or sequence", **many)
+    add("--candidates", type=int, metavar="K", help="draws to screen (default: 64 a design; N for none)")
+    add("-d", type=int, help="the latent dimension (default: every direction in which designs vary)")
+    add("--device", choices=["auto", "cpu", "cuda"], default="auto", help="for the networks (default: auto)")
+    plots = parser.add_mutually_exclusive_group()
+    plots.add_argument("--plot", type=Path, metavar="FILE", help="(default: beside --out, as NAME-trust.png)")
+    plots.add_argument("--no-plot", action="store_true")
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    options = parser().parse_args(argv)
+    if bool(options.preferences) != bool(options.id):
+        raise InputError("--preferences and --id go together: the pairs name rows by the --id column.")
+    if not (options.plot or options.no_plot):
+        options.plot = options.out.parent / f"{options.out.stem}-trust.png"
+    _check_outputs([options.out, options.plot], [options.table, options.unlabeled, options.preferences])
+
+    import pandas as pd
+
+    from rcgdm.design import account, sheets
+    from rcgdm.design.estimator import UninformativeRewardWarning
+    from rcgdm.design.settings import Request, checked
+    from sims.tables import find_column, numbers, read_table
+
+    suffix = sheets.format_of(options.out)
+    if options.plot:
+        from sims.plots import style
+
+        style.format_of(options.plot)
+    request = {"n": options.n, "target": options.target, "candidates": options.candidates}
+    checked(Request, **request)
+    table = read_table(options.table)
+    label = find_column(table, options.reward or options.id)
+    X, model = table.drop(columns=label), _model(table, label, options)
+    y = pd.Series(numbers(table, label), table.index, name=label) if options.reward else None
+    pairs = _pairs(read_table(options.preferences), table[label]) if options.preferences else None
+    unlabeled = _renamed(read_table(options.unlabeled), table) if options.unlabeled else None
+    with warnings.catch_warnings(action="ignore", category=UninformativeRewardWarning):  # it is said below
+        model.fit(X, y, unlabeled=unlabeled, preferences=pairs)
+    designs = model.propose(**request)
+    write_atomically(options.out, sheets.render(_tidy(designs), suffix))
+
+    roles = account.roles(model)
+    roles[label] = (
+        "names the rows" if y is None else f"reward, to {'minimise' if options.minimize else 'maximise'}"
+    )
+    _print_columns(model, {name: roles[name] for name in table.columns})
+    print(f"\n{account.held_out(model, preferences=y is None)}\n")
+    best = None if y is None else y.min() if options.minimize else y.max()
+    _show_trust(model, options, "log odds against the average design" if y is None else label, best)
+    low, high = designs["predicted_reward"].agg(["min", "max"])
+    print(
+        f"\nWrote {len(designs)} designs to {options.out}, predicted at {low:.4g} to {high:.4g}, "
+        f"with an uncertainty of about {designs['uncertainty'].median():.3g}."
+        + ("" if best is None else f" The best measured is {best:.4g}.")
+    )
+    for caution in account.cautions(model, X, y, designs, options.target):
+        print(f"Warning: {caution}")
+    return 0
+
+
+def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
+    """Refuse before the work starts, and not after it."""
+    for output in filter(None, outputs):
+        folder = (
+            next(parent for parent in output.resolve().parents if parent.exists()) if output.name else output
+        )
+        if output.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise InputError(f"{output} cannot be written: name a file in a folder that you may write to.")
+    for output, source in itertools.product(filter(None, outputs), filter(None, inputs)):
+        if output.resolve().exists() and source.exists() and output.resolve().samefile(source):
+            raise InputError(f"{output} is an input, and would be overwritten: name another file.")
+
+
+def _model(table: pd.DataFrame, label: str, options: argparse.Namespace) -> RCGDM:
+    from rcgdm import RCGDM
+    from sims.tables import find_column, matching_columns
+
+    def column(name: str) -> str:
+        if (found := find_column(table, name)) == label:
+            raise InputError(f"Column {label!r} is the {'reward' if options.reward else 'id'}, not an input.")
+        return found
+
+    def assignments(items: list[str], form: str) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for item in items:
+            # Names and values may hold = themselves, so split where the left part names a column.
+            splits = [(item[:k], item[k + 1 :]) for k, sign in enumerate(item) if sign == "="]
+            if not splits:
+                raise InputError(f"{item!r} should have the form {form}.")
+            name, value = next((s for s in splits if matching_columns(table.columns, s[0])), splits[0])
+            if column(name) in found:
+                raise InputError(f"Column {column(name)!r} is given twice as {form}.")
+            found[column(name)] = value.strip()
+        return found
+
+    fix: dict[str, Any] = assignments(options.fix, "COL=VALUE")
+    fix |= {name: _number(value, name) for name, value in fix.items() if table[name].dtype.kind in "if"}
+    bounds = {}
+    for name, span in assignments(options.bound, "COL=LOW:HIGH").items():
+        if span.count(":") != 1:
+            raise InputError(f"The bound {span!r} of {name!r} should have the form LOW:HIGH.")
+        low, high = (_number(end, name) if end.strip() else None for end in span.split(":"))
+        bounds[name] = low, high
+    return RCGDM(
+        minimize=options.minimize,
+        ignore=[column(name) for name in options.ignore],
+        roles=assignments(options.role, "COL=ROLE"),
+        fix=fix,
+        bounds=bounds,
+        d=options.d,
+        device=options.device,
+        random_state=options.seed,
+    )
+
+
+def _number(text: str, name: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{text!r}, given for {name!r}, is not a number such as 2.5.") from None
+
+
+def _renamed(other: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """The other table, with the first one's spelling of the names that they share."""
+    from sims.tables import matching_columns
+
+    found = {name: matching_columns(table.columns, name) for name in other.columns}
+    return other.rename(columns={name: same[0] for name, same in found.items() if len(same) == 1})
+
+
+def _pairs(pairs: pd.DataFrame, names: pd.Series) -> np.ndarray:
+    """The positions of each winner and loser among the rows."""
+    import numpy as np
+    import pandas as pd
+
+    from rcgdm.design.columns import refuse
+    from sims.tables import find_column
+
+    def text(cells: pd.Series) -> pd.Series:  # one table may read 7 as a number, and the other as text
+        return cells.map(lambda cell: str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell))
+
+    refuse(names, names.isna() | names.duplicated(), "must give every row a name of its own")
+    positions = []
+    for side in (pairs[find_column(pairs, name)] for name in ("winner", "loser")):
+        positions.append(pd.Index(text(names)).get_indexer(text(side)))
+        refuse(side, positions[-1] < 0, f"must hold names from the column {names.name!r}")
+    return np.column_stack(positions)
+
+
+def _tidy(designs: pd.DataFrame) -> pd.DataFrame:
+    """Predictions to a thousandth of their uncertainty: further digits are noise."""
+    import numpy as np
+
+    decimals = 3 - int(np.floor(np.log10(max(designs["uncertainty"].min(), 1e-100))))
+    return designs.round({"predicted_reward": decimals, "uncertainty": decimals})
+
+
+def _print_columns(model: RCGDM, roles: dict[str, str]) -> None:
+    width = min(max(map(len, roles)), 40)
+    print("Columns", *(f"  {name:<{width}}  {role}" for name, role in roles.items()), sep="\n")
+    print("Every input is something that you choose. Leave out any other outcome with --ignore.")
+    for equation in model.constraints_[:5]:
+        print(f"Designs keep {equation if len(equation) < 300 else equation[:297] + '...'}")
+    if len(model.constraints_) > 5:
+        print(f"and {len(model.constraints_) - 5} more such equations.")
+
+
+def _show_trust(model: RCGDM, options: argparse.Namespace, reward: str, best: float | None) -> None:
+    import pandas as pd
+
+    trust, target = model.trust_, model.target_ if options.target is None else options.target
+    if options.target is not None:
+        trust = pd.concat([trust, model.assess([target])]).sort_values(
+            "target", ascending=not options.minimize
+        )
+    spacing = model.designer_.support.spacing
+    print(f"Draws at each target, before screening (d = {model.d_}; the rows lie {spacing:.2g} apart)")
+    marks = ["<- used" if used else "" for used in trust["target"] == target]
+    print(trust.assign(**{"": marks}).to_string(index=False, float_format="{:.4g}".format))
+    if options.plot:
+        from sims.plots import style
+        from sims.plots.trust import plot_trust
+
+        style.save(plot_trust(trust, target, spacing, reward, best), options.plot)
+        print(f"Plotted in {options.plot}.")
