@@ -1,8 +1,8 @@
-"""A score network that knows nothing of the subspace."""
+"""A plain ReLU network as the score. Nothing in it tells of a subspace."""
 
 import torch
 from pydantic import Field, PositiveFloat
-from torch import Tensor, nn
+from torch import Tensor
 
 from rcgdm.networks import MLP
 from rcgdm.scores.neural import CONDITIONS, Denoiser, ScoreMatching
@@ -13,12 +13,9 @@ class Dense(Denoiser):
     def __init__(self, D: int, hidden: list[int], streams: Streams) -> None:
         super().__init__()
         self.mlp = MLP([D + CONDITIONS, *hidden, D], streams)
-        self.shortcut = nn.Parameter(torch.zeros(len(streams), D, D))
 
     def correction(self, x: Tensor, given: Tensor) -> Tensor:
-        # Removing small noise takes a gain of m/√h, which a ReLU network is slow to learn by itself.
-        gain = given[..., :1] / given[..., 1:2]
-        return self.mlp(torch.cat([x, given], dim=-1)) + gain * (x @ self.shortcut)
+        return self.mlp(torch.cat([x, given], dim=-1))
 
 
 class DenseNetwork(ScoreMatching):
