@@ -14,5 +14,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None  # name the file, and not its draft
     finally:
         draft.unlink(missing_ok=True)

@@ -15,6 +15,8 @@ COMMANDS = {
     "figures": "draw the figures from stored results",
     "design": "propose better designs from a table of past ones",
 }
+SWEEPS = ("verify", "run")
+RESUME = " Finished jobs are kept: run the same command again to resume."
 
 
 class Parser(argparse.ArgumentParser):
@@ -30,6 +32,7 @@ def main(argv: list[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         commands.add_parser(name, help=summary)
+    resume = RESUME if argv and argv[0] in SWEEPS else ""
     try:
         # Importing a command only once it is chosen keeps `rcgdm --help` instant.
         command = parser.parse_args(argv[:1]).command
@@ -38,8 +41,8 @@ def main(argv: list[str] | None = None) -> int:
         print(f"rcgdm: {error}", file=sys.stderr)
         return 2
     except OSError as error:
-        print(f"rcgdm: {error}", file=sys.stderr)
+        print(f"rcgdm: {str(error).rstrip('.')}.{resume}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("\nrcgdm: interrupted. Run the same command again to resume.", file=sys.stderr, flush=True)
+        print(f"\nrcgdm: interrupted.{resume}", file=sys.stderr, flush=True)
         os._exit(130)  # threads deep in a matrix product cannot be asked to stop

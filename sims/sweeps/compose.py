@@ -79,6 +79,8 @@ class Composer:
         plain, axes = {}, {}
         for key, override in {override.key_or_group: override for override in parsed}.items():
             line = cast(str, override.input_line)
+            if key == "out" and override.value() == "":  # as from an unset shell variable
+                raise InputError("out is empty: name a folder.")
             if not override.is_sweep_override():
                 plain[key] = line
                 continue

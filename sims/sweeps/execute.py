@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import traceback
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -72,21 +73,36 @@ def _run(job: Job, store: Store) -> None:
 
 def _attempt(job: Job) -> tuple[str, list[Rows]]:
     """Where the job ran, and its rows. A failure becomes rows that give its cause."""
-    device = job.setting.device
+    device: str = job.setting.device
     try:
         with _building:
             parts = Parts(job.setting)  # its own, since a user's learner may keep state
             device = _device(parts)
         with np.errstate(all="ignore"):  # what is not finite is reported in the status
             experiment = Experiment(parts, job.replicates)
-            return device, [_vetted(experiment.measure(a), a, job.replicates) for a in job.targets]
+            return device, [_measured(experiment, a, job.replicates) for a in job.targets]
     except Exception as error:
-        status = " ".join(f"failed: {type(error).__name__}: {error}".split())[:300]
+        if len(job.replicates) == 1:
+            return device, [_failed(error, a, job.replicates) for a in job.targets]
     # Try each alone, so that one replicate's failure is not its neighbours'.
-    if len(job.replicates) > 1:
-        pieces = [replace(job, replicates=(replicate,)) for replicate in job.replicates]
-        return device, [rows for piece in pieces for rows in _attempt(piece)[1]]
-    return device, [{"a": [a], "replicate": list(job.replicates), "status": [status]} for a in job.targets]
+    alone = (replace(job, replicates=(replicate,)) for replicate in job.replicates)
+    return device, [rows for piece in alone for rows in _attempt(piece)[1]]
+
+
+def _measured(experiment: Experiment, a: float, replicates: tuple[int, ...]) -> Rows:
+    try:
+        return _vetted(experiment.measure(a), a, replicates)
+    except Exception as error:
+        if len(replicates) > 1:
+            raise
+        return _failed(error, a, replicates)
+
+
+def _failed(error: Exception, a: float, replicates: tuple[int, ...]) -> Rows:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    cause = " ".join(f"{type(error).__name__}: {error}".split())[:300]
+    status = f"failed: {cause} ({os.path.basename(frame.filename)}, line {frame.lineno})"
+    return {"a": [a], "replicate": list(replicates), "status": [status]}
 
 
 def _device(parts: Parts) -> str:

@@ -3,7 +3,7 @@
 import math
 import uuid
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,37 +50,29 @@ def plan(settings: Sequence[Setting], store: Store, *, elsewhere: bool = False) 
         seeds[s.id] |= {a: max(s.seeds, seeds[s.id].get(a, 0)) for a in s.a}
     jobs = []
     for name, setting in {setting.id: setting for setting in settings}.items():
-        source, lacking = source_of(setting), defaultdict(list)
-        for r in range(max(seeds[name].values())):
-            targets = tuple(a for a, n in seeds[name].items() if r < n and (name, a, r, source) not in stored)
-            if targets:
-                lacking[targets].append(r)
-        for targets, replicates in lacking.items():
-            jobs += _jobs(setting, source, replicates, targets, elsewhere)
-    return sorted(
-        jobs, key=lambda job: (job.cheap, -job.memory)
-    )  # a long job that starts last idles the rest
+        source, wanted = source_of(setting), seeds[name]
+        lacking = [
+            tuple(a for a, count in wanted.items() if r < count and (name, a, r, source) not in stored)
+            for r in range(max(wanted.values()))
+        ]
+        if any(lacking):
+            jobs += _jobs(setting, source, lacking, elsewhere)
+    # A long job that starts last leaves the other cores idle.
+    return sorted(jobs, key=lambda job: (job.cheap, -job.memory))
 
 
-def _jobs(
-    setting: Setting, source: str, replicates: list[int], targets: tuple[float, ...], elsewhere: bool
-) -> list[Job]:
+def _jobs(setting: Setting, source: str, lacking: list[tuple[float, ...]], elsewhere: bool) -> Iterator[Job]:
+    """`lacking` holds the targets that each replicate still needs."""
     parts = Parts(setting.model_copy(update={"device": "auto"}) if elsewhere else setting)
     cheap, gpu = not parts.rows, parts.device == "cuda"
     # Small stacks stay in a CPU's cache. A GPU, and closed forms, want as many replicates as fit.
     size = max(1, min(256 if cheap or gpu else 4, STACK_BYTES * (8 if gpu else 1) // parts.memory))
-    return [
-        Job(
-            f"{setting.id}-{uuid.uuid4().hex[:16]}",
-            setting,
-            source,
-            tuple(stack.tolist()),
-            targets,
-            len(stack) * parts.memory,
-            cheap,
-        )
-        for stack in np.array_split(replicates, math.ceil(len(replicates) / size))
-    ]
+    # Cut the stacks first and then drop what is finished, so that resuming does not change the rounding.
+    for stack in np.array_split(np.arange(len(lacking)), math.ceil(len(lacking) / size)):
+        for targets in dict.fromkeys(lacking[r] for r in stack if lacking[r]):
+            replicates = tuple(r for r in stack.tolist() if lacking[r] == targets)
+            name = f"{setting.id}-{uuid.uuid4().hex[:16]}"
+            yield Job(name, setting, source, replicates, targets, len(replicates) * parts.memory, cheap)
 
 
 def wanted_rows(settings: Sequence[Setting], table: pd.DataFrame | None = None) -> pd.DataFrame:

@@ -5,6 +5,7 @@ import gzip
 import os
 import platform
 import time
+import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from importlib.metadata import version
@@ -14,12 +15,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from filelock import FileLock
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
 from rcgdm.errors import InputError
 from rcgdm.files import write_atomically
+from sims.sweeps.jobfiles import FORMAT, JOB_RECORD, JobFiles, check_format, load
 
-FORMAT = 1
 CELL = ["setting", "a"]
 ROW = [*CELL, "replicate"]
 RECORD = ["status", "setting", "studies", "source", "written", "device", "versions", "format"]
@@ -38,10 +39,11 @@ class Store:
         self.jobs, self.studies = self.folder / "jobs", self.folder / "studies"
 
     def check_writable(self) -> None:
-        nearest = next(path for path in (self.folder, *self.folder.absolute().parents) if path.exists())
+        nearest = next(path for path in (self.jobs, *self.jobs.absolute().parents) if os.path.lexists(path))
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise InputError(f"out={self.folder} is not a folder that can be written to.")
-        if not self.jobs.is_dir() and (table := self._table()):
+        # In this order, since a sweep that shares the folder makes jobs/ before it makes the table.
+        if (table := self._table()) and not self.jobs.is_dir():
             raise InputError(
                 f"{table} has no jobs/ beside it, and a run would replace it: choose another out."
             )
@@ -61,23 +63,18 @@ class Store:
 
     def read(self, settings: Collection[str] | None = None) -> pd.DataFrame:
         """One row for each setting, target and replicate, all of a cell's from its newest code."""
-        if not self.jobs.is_dir():
-            return self._read_table()
-        names = (name for name in sorted(os.listdir(self.jobs)) if name.endswith(".json"))
-        chosen = (name for name in names if settings is None or name.partition("-")[0] in settings)
-        jobs = [job for name in chosen if (job := _load(f"{self.jobs}/{name}", "settings", "record", "rows"))]
-        if not jobs:
-            return _no_rows()
-        table = _newest(_join(jobs))
-        table["studies"] = self._memberships(table)
-        return table[[*(column for column in table if column not in RECORD), *RECORD]]
+        table = self._join(JobFiles.read(self.jobs)) if self.jobs.is_dir() else self._read_table()
+        return table if settings is None else table[table["setting"].isin(settings)].reset_index(drop=True)
 
     def publish(self) -> pd.DataFrame:
         """Writes `runs.csv`. The lock keeps a slower sweep from replacing it with an older one."""
         self.jobs.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder / ".lock"):
-            table = self.read()
+            files = JobFiles.read(self.jobs)
+            table = self._join(files)
             write_atomically(self.folder / "runs.csv", table.to_csv(index=False))
+            if files.stamps:
+                files.write_index(self.jobs)
         return table
 
     def archive(self, folder: Path) -> None:
@@ -89,6 +86,16 @@ class Store:
             table[name] = table[name].map("{:.7g}".format).astype(float)
         write_atomically(folder / "runs.csv.gz", gzip.compress(table.to_csv(index=False).encode(), mtime=0))
 
+    def _join(self, files: JobFiles) -> pd.DataFrame:
+        if not files.stamps:
+            return _no_rows()
+        jobs = files.jobs.take(np.repeat(np.arange(len(files.jobs)), files.jobs["rows"]))
+        table = _newest(pd.concat([jobs.reset_index(drop=True), files.rows], axis=1))
+        table = table.assign(studies=self._memberships(table), format=FORMAT)
+        settings = sorted(jobs.columns.drop([*JOB_RECORD, "rows"]), key=lambda n: n if "." in n else "")
+        measures = sorted(files.rows.columns.drop("status"), key=_measure_order)
+        return table[[*settings, *measures, *RECORD]]
+
     def _table(self) -> Path | None:
         return next((self.folder / name for name in TABLES if (self.folder / name).exists()), None)
 
@@ -96,16 +103,18 @@ class Store:
         if (path := self._table()) is None:
             return _no_rows()
         try:
-            table = pd.read_csv(path, low_memory=False, float_precision="round_trip")
-            _check_format(table["format"].max(), path)
+            table = pd.read_csv(path, low_memory=False)
+            check_format(table["format"].max(), path)
             return table.fillna({"studies": ""}).astype({"studies": str})
-        except (KeyError, EOFError, OSError, UnicodeError, pd.errors.ParserError, pd.errors.EmptyDataError):
+        except InputError:
+            raise
+        except (KeyError, TypeError, ValueError, EOFError, OSError, zlib.error):
             raise InputError(f"{path} is not a table of rcgdm's results, or is damaged.") from None
 
     def _memberships(self, table: pd.DataFrame) -> list[str]:
         members = defaultdict(list)
         for path in sorted(self.studies.glob("*.json")):
-            if study := _load(str(path), "profile", "cells"):
+            if study := load(path, "profile", "cells"):
                 for setting, a, seeds in study["cells"]:
                     members[setting, a].append((f"{path.stem}:{study['profile']}", seeds))
         rows = zip(*(table[column].tolist() for column in ROW), strict=True)
@@ -119,39 +128,6 @@ def study_rows(table: pd.DataFrame, study: str) -> pd.DataFrame:
 def _no_rows() -> pd.DataFrame:
     empty = pd.DataFrame(columns=["a", "replicate", *RECORD], dtype=str)
     return empty.astype({"a": float, "replicate": int})
-
-
-def _check_format(found: int, path: str | Path) -> None:
-    if found > FORMAT:
-        raise InputError(f"{path} has format {found}, and this rcgdm reads up to {FORMAT}: upgrade it.")
-
-
-def _load(path: str, *keys: str) -> dict[str, Any] | None:
-    """A stored file, or None if it is damaged, in which case its rows are recomputed."""
-    try:
-        with open(path, "rb") as file:
-            content = from_json(file.read())
-        found = int(content["format"])
-    except (ValueError, KeyError, TypeError):
-        return None
-    _check_format(found, path)
-    return content if all(key in content for key in keys) else None
-
-
-def _join(jobs: list[dict[str, Any]]) -> pd.DataFrame:
-    counts = [len(job["rows"]["replicate"]) for job in jobs]
-    names = dict.fromkeys(name for job in jobs for name in job["rows"])
-    measures: dict[str, list] = {name: [] for name in sorted(names, key=_measure_order)}
-    for job, count in zip(jobs, counts, strict=True):
-        for name, values in measures.items():
-            values += job["rows"].get(name) or [np.nan] * count
-    settings = pd.DataFrame([job["settings"] for job in jobs])
-    settings = settings[sorted(settings, key=lambda name: name if "." in name else "")]
-    record = pd.DataFrame([job["record"] for job in jobs]).assign(format=FORMAT)
-    repeat = np.repeat(np.arange(len(jobs)), counts)
-    settings, record = (part.take(repeat).reset_index(drop=True) for part in (settings, record))
-    numeric = {k: v if k == "status" or k.endswith("histogram") else np.array(v) for k, v in measures.items()}
-    return pd.concat([settings, pd.DataFrame(numeric), record], axis=1)
 
 
 def _measure_order(name: str) -> tuple[bool, bool, str]:

@@ -24,8 +24,8 @@ def sweep(jobs: Sequence[Job], store: Store, launcher: Launcher) -> None:
         with suppress(OSError):
             store.publish()
         raise
-    except OSError as error:
-        raise OSError(f"{error}. Finished jobs are kept: run the same command again to resume.") from None
+    except OSError:
+        raise
     except Exception as error:
         cause = " ".join(f"{type(error).__name__}: {error}".split())[:400]
         print(f"rcgdm: the sweep stopped early: {cause}", file=sys.stderr)
