@@ -34,6 +34,17 @@ def waves(rng: np.random.Generator, n: int) -> tuple[pd.DataFrame, Truth]:
     return X, lambda X: np.sin(X[list(range(12))].to_numpy() @ np.linalg.pinv(A) @ W + phase).sum(axis=1)
 
 
+def ridge(rng: np.random.Generator, n: int) -> tuple[pd.DataFrame, Truth]:
+    """Three mixtures of 16 numbers. The reward rises and then falls, which punishes extrapolation."""
+    W = rng.normal(size=(16, 3)) / 4
+
+    def truth(X: pd.DataFrame) -> np.ndarray:
+        u, v, w = (X[list(range(16))].to_numpy() @ W).T
+        return np.sin(u) + v * np.tanh(w) - v**2 / 4
+
+    return pd.DataFrame(rng.normal(size=(n, 16))), truth
+
+
 def blend(rng: np.random.Generator, n: int) -> tuple[pd.DataFrame, Truth]:
     """Five parts that sum to 100, with a skewed reward."""
     single, pair = rng.normal(size=5), 2 * rng.normal(size=(5, 5))
@@ -145,7 +156,7 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, default=40)
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
-    cases = list(itertools.product([peak, waves, blend, process, motif], seeds, [arguments.rows]))
+    cases = list(itertools.product([peak, waves, ridge, blend, process, motif], seeds, [arguments.rows]))
     if arguments.task == "quality":
         print(summary([row for case in cases for row in quality(*case)], ["landscape", "method"], digits=2))
     elif arguments.task == "coverage":

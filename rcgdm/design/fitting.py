@@ -80,7 +80,7 @@ def fit_designer(
     return Designer(
         encoding=encoding,
         region=region,
-        support=Support.fit(references[0], references[1], seen, differences),
+        support=Support.fit(references[0], references[1], seen, differences, not encoding.numeric.all()),
         reward=reward,
         network=state_of(model.score),
         held_out=held_out,

@@ -35,8 +35,8 @@ class Basis:
 
     features: Features
     means: Array  # of the explicit features
-    sharpness: Array  # (D,): one over the length scale
-    centres: Array  # (m, D)
+    sharpness: Array  # for each coordinate, one over the length scale
+    centres: Array  # (m, coordinates)
     whitening: Array  # (m, rank)
 
     def __call__(self, x: Array) -> Array:
@@ -49,7 +49,7 @@ class Basis:
         return self._near(x) @ (self.whitening @ near) + self._explicit(x) @ explicit
 
     def _near(self, x: Array) -> Array:
-        return matern(x * self.sharpness, self.centres * self.sharpness)[0]
+        return matern(self.features.coordinates(x) * self.sharpness, self.centres * self.sharpness)[0]
 
     def _explicit(self, x: Array) -> Array:
         return np.hstack([*self.features(x), np.ones((len(x), 1))]) - np.append(self.means, 0)
@@ -76,9 +76,13 @@ def fit_prior(
     powers = np.array([np.sum(block**2) / len(block) or 1 for block in centred])
     grams = [(part := seen @ block) @ part.T / power for block, power in zip(centred, powers, strict=True)]
     level = np.outer(seen.sum(axis=1), seen.sum(axis=1))
+    points, slots = features.coordinates(points), len(widths)
+    widths = np.pad(widths, (0, points.shape[1] - widths.sum()), constant_values=1)
     P, starts = len(widths), np.cumsum(widths) - widths
     # Log-normal priors on the length scales, which grow like distances do, then on the variances.
     guess = np.log([*np.full(P, 1.5 * np.sqrt(P)), 0.5, *np.full(len(grams), 0.1), 0.05])
+    if P > slots:  # the network's few coordinates should carry the reward, and leave little to the columns
+        guess[:P] += np.where(np.arange(P) < slots, np.log(4), np.log((P - slots) / P) / 2)
     doubt = np.array([*np.full(P, 1.0), *np.full(len(grams) + 2, 2.0)])
 
     def loss(logs: Array) -> tuple[float, Array]:

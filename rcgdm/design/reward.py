@@ -1,7 +1,7 @@
 """Step 1 of Algorithm 1 for users' tables: a Gaussian process, which knows what it does not know."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse
@@ -10,14 +10,15 @@ from scipy.special import expit
 from rcgdm.arrays import Array
 from rcgdm.data import Labels, Preferences
 from rcgdm.design.encoding import Encoding
-from rcgdm.design.features import features_for, trained_layers
+from rcgdm.design.features import features_for, with_network
 from rcgdm.design.kernel import QUIETEST, Basis, Prior, fit_prior, inverse
 from rcgdm.rewards.linear import bradley_terry
 from rcgdm.streams import Streams
 
 CENTRES = 640  # up to this many rows the process is exact
 MOST_ROWS = 65_536  # more would barely move a few thousand weights
-NETWORK_FROM = 8192
+NETWORK_FROM = 256  # rows, and 16 for each coordinate
+OWN_ROWS_FROM = 8192
 
 
 def _parts(x: Array) -> Iterator[Array]:
@@ -66,11 +67,13 @@ class GaussianProcess:
             return _rank(
                 fit_prior(points, won - lost, np.ones(won.shape[0]), features, widths), winners, losers
             )
-        if labels.n >= NETWORK_FROM and not features.motifs:
-            # The network gets rows of its own, or the evidence would take its overfitting for skill.
-            order, rest = np.split(order, [min(labels.n // 2, MOST_ROWS)])
-            layers = trained_layers(labels.data.rows[:, rest], streams.within("network"), self.device)
-            features = replace(features, layers=layers)
+        if 4 <= widths.sum() <= labels.n / 16 and labels.n >= NETWORK_FROM and not features.motifs:
+            # The network's output is of use only on other rows: on its own, overfitting looks like skill.
+            split = labels.n >= OWN_ROWS_FROM
+            order, own = np.split(order, [min(labels.n // 2, MOST_ROWS)]) if split else (order, order)
+            features = with_network(
+                features, labels.data.rows[:, own], split, streams.within("network"), self.device
+            )
         rows = labels.data.rows[0, order[:MOST_ROWS]]
         some = np.unique(rows[:CENTRES], axis=0).astype(float)  # a row entered twice would deny all noise
         seen = scipy.sparse.eye_array(len(some), format="csr")

@@ -10,6 +10,7 @@ from rcgdm.design.encoding import Encoding
 
 NEIGHBOURS = 8
 BANDWIDTH = 0.7
+GROWTH = 1.1  # of the variance
 APART = 0.2  # standard deviations
 
 
@@ -33,6 +34,11 @@ def variations(encoding: Encoding, values: Array, n: int, rng: np.random.Generat
     moved = x[parents]
     for other in near[parents].T:
         moved += BANDWIDTH / np.sqrt(near.shape[1]) * rng.standard_normal((n, 1)) * (x[other] - x[parents])
+    # In many dimensions even the nearest rows are far, and the moves would double the table's variance.
+    numbers = encoding.starts[encoding.numeric]
+    before, after = (rows[:, numbers].var(axis=0).sum() for rows in (x, moved))
+    if after > GROWTH * before > 0:
+        moved = x.mean(axis=0) + np.sqrt(GROWTH * before / after) * (moved - x.mean(axis=0))
     return np.where(encoding.numeric, encoding.decode(moved), children)
 
 
@@ -45,12 +51,16 @@ class Support:
     precision: Array  # (D, D): Σ̂_λ⁻¹
 
     @classmethod
-    def fit(cls, distinct: Array, allowed: Array, labelled: Array, differences: Array | None) -> "Support":
+    def fit(
+        cls, distinct: Array, allowed: Array, labelled: Array, differences: Array | None, discrete: bool
+    ) -> "Support":
         gaps = _nearest(distinct, 1).kneighbors()[0]
         centre = labelled.mean(axis=0, dtype=float)
         seen = labelled - centre if differences is None else differences.astype(float)
         precision = len(seen) * np.linalg.inv(seen.T @ seen + np.eye(len(centre)))
-        reach = max(2 * float(np.quantile(gaps, 0.95)), 0.25)
+        # Distances concentrate in many dimensions, so the margin follows their spread. 2 is two changed letters.
+        usual, wide = np.quantile(gaps, [0.5, 0.95])
+        reach = max(float(np.hypot(wide + 2 * (wide - usual), 2 * discrete)), 0.25)
         return cls(allowed.astype(np.float32), float(gaps.mean()), reach, centre, precision)
 
     def distance(self, x: Array) -> Array:
