@@ -9,11 +9,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from sims.plots import style
+from sims.report.summary import number
 
 Record = Mapping[str, Any]
+
+ALONGSIDE: dict[str, Any] = {"linestyle": ":", "linewidth": 0.8, "marker": "x", "markersize": 5, "mew": 0.6}
 
 
 def plot(records: Sequence[Record], title: str = "", names: Sequence[str] | None = None) -> Figure:
@@ -23,11 +26,12 @@ def plot(records: Sequence[Record], title: str = "", names: Sequence[str] | None
     """
     legend = [textwrap.fill(style.literal(name), 48) for name in names] if names else _names(records)
     heading = textwrap.fill(title, 52)
-    height = 3.3 + 0.15 * sum(_entry(*curve).count("\n") + 1 for curve in zip(legend, records, strict=True))
+    entries = [entry(*curve) for curve in zip(legend, records, strict=True)]
+    height = 3.3 + 0.15 * sum(text.count("\n") + 1 for text in entries)
     height += 0.15 * heading.count("\n")
     figure = style.figure(style.COLUMN, height)
     top, bottom = figure.subplots(2, 1, sharex=True, height_ratios=(2.4, 1))
-    handles = draw(top, bottom, records, legend)
+    handles = draw(top, bottom, records, entries)
     figure.legend(handles=handles, loc="outside lower center", handlelength=1.8, borderaxespad=0.1)
     if title:
         figure.suptitle(style.literal(heading), fontsize=8.5)
@@ -35,31 +39,36 @@ def plot(records: Sequence[Record], title: str = "", names: Sequence[str] | None
     return figure
 
 
-def draw(top: Axes, bottom: Axes, records: Sequence[Record], names: Sequence[str]) -> list[Line2D]:
-    """Fill a pair of axes, and return the entries for a legend."""
+def draw(top: Axes, bottom: Axes, records: Sequence[Record], entries: Sequence[str]) -> list[Line2D]:
+    """Fill a pair of axes, and return the handles for a legend, in which each curve has its entry."""
     top.set(xscale="log", yscale="log", ylabel=_axis_label([_metric(record) for record in records]))
     variables = [style.label(record.get("variable", "")) for record in records]
     bottom.set(xscale="log", xlabel=_axis_label(variables), ylabel="local slope")
     predictions = {record["predicted"] for record in records} - {None}
     handles = []
-    for k, (record, name) in enumerate(zip(records, names, strict=True)):
+    for k, (record, text) in enumerate(zip(records, entries, strict=True)):
         color, marker = style.COLORS[k % len(style.COLORS)], style.MARKERS[k % len(style.MARKERS)]
         guide = style.GUIDE if len(records) == 1 else color
         _draw_means(top, record, color, marker, guide)
         _draw_points(bottom, record["points"]["local"], "slope", color, marker, linestyle="-")
-        handles.append(Line2D([], [], color=color, marker=marker, label=_entry(name, record)))
+        handles.append(Line2D([], [], color=color, marker=marker, label=text))
     for p, w, color in _bands(records, shared=len(predictions) == 1):
         bottom.axhline(p, color=color, linestyle="--", linewidth=0.9)
         bottom.axhspan(p - w, p + w, color=color, alpha=0.13, linewidth=0)
     if predictions and any(record["fit"] for record in records):
-        text = f"predicted slope {_number(min(predictions))}" if len(predictions) == 1 else "predicted slopes"
+        text = f"predicted slope {number(min(predictions))}" if len(predictions) == 1 else "predicted slopes"
         handles.append(Line2D([], [], color=style.GUIDE, linestyle="--", linewidth=0.9, label=text))
+    if any(record.get("alongside") for record in records):
+        handles.append(Line2D([], [], color=style.GUIDE, label="true score", **ALONGSIDE))
     _frame(top, bottom, records)
     return handles
 
 
 def _draw_means(axes: Axes, record: Record, color: str, marker: str, guide: str) -> None:
     _draw_points(axes, record["points"], "mean", color, marker, linestyle="none")
+    if alongside := record.get("alongside"):
+        x, y = (np.array(alongside["points"][name], dtype=float) for name in ("x", "mean"))
+        axes.plot(x[y > 0], y[y > 0], color=color, **ALONGSIDE)
     if fit := record["fit"]:
         axes.plot(fit["x"], fit["y"], color=color, linewidth=1)
         if record["predicted"] is not None:
@@ -105,13 +114,12 @@ def _frame(top: Axes, bottom: Axes, records: Sequence[Record]) -> None:
         middle = np.sqrt(low) * np.sqrt(high)
         top.set_ylim(middle / 1.75, middle * 1.75)
     for axis, (low, high) in ((top.yaxis, top.get_ylim()), (bottom.xaxis, bottom.get_xlim())):
-        axis.set_minor_formatter(NullFormatter())
-        if high < 100 * low:
-            axis.set_major_locator(
-                LogLocator(subs=(1, 2, 5)) if high > 6 * low else MaxNLocator(4, steps=[1, 2, 5, 10])
-            )
-            axis.set_minor_locator(NullLocator())
-            axis.set_major_formatter("{x:g}")
+        axis.set_minor_locator(NullLocator())
+        short = high < 100 * low
+        axis.set_major_formatter("{x:g}" if short and low > 1e-3 and high < 1e5 else style.power_of_ten)
+        if short:
+            sparse = LogLocator(subs=(1, 3) if high > 15 * low else (1, 2, 5))
+            axis.set_major_locator(sparse if high > 6 * low else MaxNLocator(4, steps=[1, 2, 5, 10]))
     slopes = [slope for record in records for slope in record["points"]["local"]["slope"]]
     slopes = [slope for slope in slopes + [record["predicted"] for record in records] if slope is not None]
     if bottom.lines:
@@ -160,19 +168,16 @@ def _width(text: str) -> int:
     return len(re.sub(r"\\[a-z]+|[${}_^]", "", text))
 
 
-def _entry(name: str, record: Record) -> str:
+def entry(name: str, record: Record, letters: int = 52) -> str:
+    """A curve's name and result for a legend, on two lines if they are too wide for one."""
     summary = _summary(record)
-    return f"{name}:{' ' if _width(name + summary) < 52 else chr(10)}{summary}" if name else summary
+    return f"{name}:{' ' if _width(name + summary) < letters else chr(10)}{summary}" if name else summary
 
 
 def _summary(record: Record) -> str:
     parts = []
     if record["slope"] is not None:
-        parts.append(_number(record["slope"]))
+        parts.append(number(record["slope"]))
     if record["low"] is not None:
-        parts.append(f"[{_number(record['low'])}, {_number(record['high'])}]")
+        parts.append(f"± {number(record['high'] - record['slope'])}")
     return " ".join([*parts, record["verdict"] or ""]).strip()
-
-
-def _number(value: float) -> str:
-    return f"{round(value, 3) + 0.0:.3f}".replace("-", "−")

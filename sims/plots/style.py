@@ -43,8 +43,8 @@ STYLE: dict[Any, Any] = {
     "grid.linewidth": 0.5,
     "lines.linewidth": 1.2,
     "lines.markersize": 3.5,
-    "figure.constrained_layout.use": True,
-    "savefig.dpi": 200,
+    "figure.dpi": 200,
+    "text.hinting": "none",  # or text has another width in each format, and the layout fits only one
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "svg.hashsalt": "rcgdm",  # SVG ids are random without it
 }
@@ -96,10 +96,10 @@ def use() -> None:
     mpl.rcParams.update(STYLE)
 
 
-def figure(width: float = COLUMN, height: float = 2.6) -> Figure:
+def figure(width: float = COLUMN, height: float = 2.6, laid_out: bool = True) -> Figure:
     """An empty figure in the style. It needs no display, and no closing. Seaborn draws on its axes."""
     use()
-    return Figure(figsize=(width, height))
+    return Figure(figsize=(width, height), layout="constrained" if laid_out else None)
 
 
 def literal(text: object) -> str:
@@ -129,6 +129,13 @@ def label(name: str) -> str:
     return f"{MEANINGS[name]} {symbol(name)}" if name in MEANINGS else symbol(name)
 
 
+def power_of_ten(value: float, position: float = 0) -> str:
+    """A tick of a logarithmic axis. It is plain text, which draws much faster than mathematics."""
+    mantissa, _, exponent = f"{value:.3e}".partition("e")
+    power = "10" + str(int(exponent)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    return power if float(mantissa) == 1 else f"{float(mantissa):g}·{power}"
+
+
 def format_of(path: Path) -> str:
     kind = path.suffix.lower().removeprefix(".")
     if kind not in UNSTAMPED:
@@ -136,16 +143,16 @@ def format_of(path: Path) -> str:
     return kind
 
 
-def render(figure: Figure, kind: str) -> bytes:
+def render(figure: Figure, kind: str, dpi: float | None = None) -> bytes:
     """The figure as the content of a pdf, png or svg file."""
     content = io.BytesIO()
     with mpl.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a box in a user's label says as much
-        if isinstance(figure.get_layout_engine(), ConstrainedLayoutEngine):
+        if isinstance(engine := figure.get_layout_engine(), ConstrainedLayoutEngine):
             # Each layout pass moves the axes a little, so make one and keep it for every format.
-            figure.draw_without_rendering()
-            figure.set_layout_engine("none")
-        figure.savefig(content, format=kind, metadata=UNSTAMPED[kind])
+            engine.execute(figure)
+            figure.set_layout_engine(None)
+        figure.savefig(content, format=kind, dpi=dpi, metadata=UNSTAMPED[kind])
     return content.getvalue()
 
 

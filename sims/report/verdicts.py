@@ -8,24 +8,32 @@ from filelock import FileLock
 
 from rcgdm.files import write_atomically
 from sims.analysis.verdict import Record
+from sims.report.publish import publish
+from sims.report.summary import is_alarm
 
-
-def is_alarm(verdict: Record) -> bool:
-    """A control that was not caught, or a violation that is no declared finding."""
-    violated = verdict["verdict"] == "violated"
-    return not violated if verdict["control"] else violated and not verdict["finding"]
+__all__ = ["in_order", "is_alarm", "load_verdicts", "save_verdicts"]
 
 
 def in_order(verdicts: list[Record]) -> list[Record]:
     """Claims by number, then users' named ones, then the controls."""
-    return sorted(verdicts, key=lambda v: (v["control"], str(v["claim"]).zfill(4), v["study"]))
+
+    def place(verdict: Record) -> tuple[bool, bool, str, str]:
+        name = str(verdict["claim"])
+        return (
+            verdict["control"],
+            not name.isdigit(),
+            name.zfill(9) if name.isdigit() else name,
+            verdict["study"],
+        )
+
+    return sorted(verdicts, key=place)
 
 
 def load_verdicts(folder: Path) -> list[Record]:
     """Empty if there are none, or they are damaged: `verify` remakes them from the rows."""
     try:
-        return json.loads((folder / "verdicts.json").read_bytes())
-    except (FileNotFoundError, ValueError):
+        return [v for v in json.loads((folder / "verdicts.json").read_bytes()) if v["study"]]
+    except (FileNotFoundError, ValueError, TypeError, KeyError):
         return []
 
 
@@ -35,4 +43,5 @@ def save_verdicts(folder: Path, verdicts: list[Record], replacing: Collection[st
         merged = in_order([v for v in load_verdicts(folder) if v["study"] not in replacing] + verdicts)
         lines = ",\n".join(json.dumps(verdict, allow_nan=False) for verdict in merged)
         write_atomically(folder / "verdicts.json", f"[\n{lines}\n]\n")
+        publish(folder, merged)
     return in_order(verdicts)

@@ -1,0 +1,114 @@
+"""The theory's figures beyond single claims: the terms of SubOpt, the shift, the labels and the solvers."""
+
+import numpy as np
+import pandas as pd
+
+from rcgdm.process import Process
+from sims.analysis.verdict import Record, judge
+from sims.plots import style
+from sims.plots.rows import Drawing, curve, described, legend, look, panels, theory
+from sims.report.summary import measured
+
+TERMS = ("e0", "e1", "e2", "e3")
+
+
+def split(*sweeps: pd.DataFrame) -> Drawing:
+    figure, row = panels(3, 2.5, sharey=True)
+    leaders = []
+    for axes, rows, variable in zip(row, sweeps, ("n1", "n2", "a"), strict=True):
+        sizes = rows[[*TERMS, "subopt"]].abs().assign(x=rows[variable])
+        for k, term in enumerate(TERMS):
+            curve(axes, sizes, "x", term, style.label(term), **look(k))
+        curve(axes, sizes, "x", "subopt", style.symbol("abs(subopt)"), color="black", linewidth=0.9)
+        scheduled = r", with $t_0 \propto n_1^{-1/6}$" * (rows["t0"].nunique() > 1)
+        axes.set(xlabel=style.label(variable) + scheduled, ylabel="error")
+        largest = sizes.groupby("x")[list(TERMS)].mean().idxmax(axis=1).str.upper()
+        (_, first), *later = largest[largest != largest.shift()].items()
+        turns = "".join(f", then {term} from {variable} = {x:.3g}" for x, term in later)
+        leaders.append(f"Against {variable} the largest is {first}{turns or ' throughout'}.")
+    for axes in row:
+        axes.set(xscale="log", yscale="log")
+    legend(figure)
+    return Drawing(
+        figure,
+        f"SubOpt and the sizes of its four terms ({described(pd.concat(sweeps), ('d', 'D'))}, in 95% "
+        f"intervals). {' '.join(leaders)} E0 comes from the noise in the pseudo-labels, and does not "
+        "shrink with more data.",
+    )
+
+
+def collapse(rows: pd.DataFrame) -> Drawing:
+    rows = rows.assign(shift=rows.groupby(["setting", "a"])["shift"].transform("mean"))
+    figure, (apart, together) = panels(2, sharey=True)
+    for k, (coverage, own) in enumerate(rows.groupby("coverage")):
+        curve(apart, own, "a", "e1", rf"coverage $\kappa$ = {coverage:g}", **look(k))
+        curve(together, own, "shift", "e1", "_", linestyle="none", **look(k))
+    means = rows.groupby("shift")[["e1", "sigma", "n2"]].mean()
+    predicted = means["sigma"] * np.sqrt(2 * means.index / (np.pi * means["n2"]))
+    theory(together, means.index, predicted, r"$\sigma \sqrt{2\,\mathrm{shift} / (\pi n_2)}$")
+    apart.set_xscale("symlog", linthresh=4, linscale=0.5)
+    apart.set_xticks(targets := rows["a"].unique(), [f"{a:g}" for a in targets])
+    apart.autoscale(axis="x")
+    apart.set(xlabel=style.label("a"), ylabel=style.label("e1"), yscale="log")
+    together.set(xlabel="distribution shift", xscale="log")
+    legend(figure)
+    return Drawing(
+        figure,
+        "The reward error collapses onto the distribution shift, whether a far target or poor coverage "
+        f"causes it ({described(rows, ('d', 'n2', 'sigma'))}, in 95% intervals). The {len(means)} means span "
+        f"a factor of {means['e1'].max() / means['e1'].min():.0f}, and all are within "
+        f"{(means['e1'] / predicted - 1).abs().max():.0%} of the dashed curve, which has no fitted constant.",
+    )
+
+
+def labels(rows: pd.DataFrame) -> Drawing:
+    names = {"real": "real labels", "preference": "preferences"}
+    figure, (axes,) = panels(1, 2.7)
+    slopes = []
+    for k, (kind, own) in enumerate(
+        rows.sort_values("labels", ascending=False).groupby("labels", sort=False)
+    ):
+        curve(axes, own, "n2", "e1", names[kind], **look(k))
+        slopes.append(f"{measured(_fit(own, 'n2', own['e1']))} with {names[kind]}")
+    means = rows.pivot_table("e1", "n2", "labels")
+    for kind in means:
+        theory(
+            axes, means.index, means[kind].iloc[-1] * (means.index / means.index[-1]) ** -0.5, "slope −1/2"
+        )
+    axes.set(xscale="log", yscale="log", xlabel="labels or pairs $n_2$", ylabel=style.label("e1"))
+    legend(figure)
+    text = f"Real labels against preferences ({described(rows, ('d', 'a', 'sigma'))}, in 95% intervals). "
+    text += f"The slope is {' and '.join(slopes)}."
+    if len(means.columns) == 2:
+        ratio = np.exp(np.log(means["preference"] / means["real"]).mean())
+        text += f" At equal n2 the error from preferences is {ratio:.0f} times as large."
+    return Drawing(figure, text)
+
+
+def solvers(euler: pd.DataFrame, exponential: pd.DataFrame) -> Drawing:
+    sweeps = {
+        "Euler steps": euler.assign(steps=np.ceil((euler["T"] - euler["t0"]) / euler["sampler.eta"])),
+        "exponential integrator": exponential.assign(steps=exponential["sampler.steps"]),
+    }
+    figure, (on, off) = panels(2, sharex=True)
+    results = []
+    for k, (name, rows) in enumerate(sweeps.items()):
+        error = (rows["variance"] / rows["true_variance"] - 1).abs()
+        ratio = rows["e3"] / (rows["penalty"] * (rows["D"] - rows["d"]) * Process.h(rows["t0"]))
+        curve(on, rows, "steps", error, name, **look(k))
+        curve(off, rows, "steps", ratio, name, **look(k))
+        order = -(_fit(rows, "steps", error)["slope"] or np.nan)
+        results.append(
+            f"{name[0].upper()}{name[1:]}: order {order:.2f}, and {ratio[rows['steps'].idxmin()]:.3g} "
+            f"times the true off-support variance at {rows['steps'].min():g} steps."
+        )
+    steps = np.array([min(rows["steps"].min() for rows in sweeps.values()), on.dataLim.x1])
+    theory(on, steps, 2 * on.dataLim.y1 * steps[0] / steps, "order 1")
+    on.set(xscale="log", yscale="log", xlabel="steps", ylabel="relative error of the\non-support variance")
+    off.set(yscale="log", xlabel="steps", ylabel="off-support variance\nover its true value")
+    legend(figure)
+    return Drawing(figure, f"Both solvers, with the true score and no Monte Carlo error. {' '.join(results)}")
+
+
+def _fit(rows: pd.DataFrame, variable: str, values: pd.Series) -> Record:
+    return judge(rows[variable], values, rows["replicate"], None)

@@ -1,0 +1,83 @@
+"""The verdict table as Markdown and as LaTeX."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from sims.analysis.verdict import Record
+from sims.report import summary
+from sims.report.summary import HEADINGS, Line
+
+MATHEMATICS = {
+    **{"−": "-", "′": "'", "<": "<", ">": ">", "|": "|", "‖": r"\|", "²": "^2", "³": "^3"},
+    **{"≤": r"\le", "≥": r"\ge", "≲": r"\lesssim", "≳": r"\gtrsim", "≪": r"\ll", "≫": r"\gg"},
+    **{"≈": r"\approx", "≠": r"\ne", "∝": r"\propto", "∈": r"\in", "→": r"\to", "∞": r"\infty"},
+    **{"√": r"\surd", "·": r"\cdot", "×": r"\times", "±": r"\pm", "⊥": r"\perp", "∥": r"\parallel"},
+    **{"Γ": r"\Gamma", "Δ": r"\Delta", "Σ": r"\Sigma", "Ω": r"\Omega", "λ": r"\lambda"},
+    **{letter: "\\" + unicodedata.name(letter).split()[-1].lower() for letter in "αβγδεζηθικμνξπρστυφχψω"},
+}
+LATEX = {
+    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+    **{sign: f"{{{sign}}}" for sign in "[]*"},  # or the \\ before them would take them as its options
+    **{sign: f"${code}$" for sign, code in MATHEMATICS.items()},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    "\N{COMBINING CIRCUMFLEX ACCENT}": r"\textasciicircum{}",
+}
+
+
+def exports(verdicts: Sequence[Record]) -> dict[str, str]:
+    """Each file's content, by its name."""
+    return {"verdicts.md": markdown(verdicts), "verdicts.tex": latex(verdicts)}
+
+
+def markdown_text(text: str) -> str:
+    # An underscore inside a word is no emphasis, and is easier to read as it is.
+    return re.sub(r"[\\`*<>\[\]|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+
+
+def latex_text(text: str) -> str:
+    return "".join(LATEX.get(sign, sign) for sign in " ".join(text.split()) if sign.isprintable())
+
+
+def markdown(verdicts: Sequence[Record]) -> str:
+    def row(cells: Sequence[str]) -> str:
+        return f"| {' | '.join(map(markdown_text, cells))} |"
+
+    text = [markdown_text(summary.overall(verdicts))]
+    for title, parts in summary.table(verdicts).items():
+        text += ["", f"**{title}**", "", row([*HEADINGS, "Caveat"]), "|---|---|--:|---|---|---|---|"]
+        text += [row([*line.cells, _note(line, line is part[-1])]) for part in parts for line in part]
+    return "\n".join([*text, "", markdown_text(summary.KEY), ""])
+
+
+def latex(verdicts: Sequence[Record]) -> str:
+    def row(cells: Sequence[str]) -> str:
+        return " & ".join(map(latex_text, cells)) + r" \\"
+
+    def across(text: str, font: str) -> str:
+        return rf" & \multicolumn{{5}}{{p{{0.85\linewidth}}@{{}}}}{{{font} {latex_text(text)}}} \\"
+
+    def wrapped(share: float) -> str:
+        return rf">{{\raggedright\arraybackslash}}p{{{share}\linewidth}}"
+
+    text = [
+        r"% Needs \usepackage{amssymb,array,booktabs,longtable} and \usepackage[T1]{fontenc}.",
+        r"\begingroup\scriptsize\setlength{\tabcolsep}{3pt}",
+        rf"\begin{{longtable}}{{@{{}}{''.join(map(wrapped, (0.06, 0.28, 0.1, 0.24, 0.11, 0.12)))}@{{}}}}",
+        r"\toprule",
+        row(HEADINGS),
+        r"\midrule\endhead",
+    ]
+    for title, parts in summary.table(verdicts).items():
+        if parts[0][0].first["control"]:
+            text += [r"\midrule", across(title, r"\bfseries")]
+        for part in parts:
+            for line in part:
+                note = _note(line, line is part[-1])
+                text += [row(line.cells) + "*", across(note, r"\itshape")] if note else [row(line.cells)]
+            text.append(r"\addlinespace[2pt]")
+    return "\n".join([*text, r"\bottomrule", across(summary.KEY, ""), r"\end{longtable}", r"\endgroup", ""])
+
+
+def _note(line: Line, with_caveat: bool) -> str:
+    return " ".join([line.remark, line.first["caveat"] * with_caveat]).strip()

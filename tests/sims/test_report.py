@@ -1,0 +1,188 @@
+import base64
+import io
+import json
+import os
+import re
+import shutil
+import subprocess
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pytest
+import yaml
+from markdown_it import MarkdownIt
+from PIL import Image
+
+from sims.cli import main
+from sims.report import publish, summary
+from sims.report.exports import latex_text, markdown_text
+from sims.report.verdicts import load_verdicts, save_verdicts
+
+HOSTILE = r'../<script>alert(1)</script>"$\oops{$ 50% a_b *c* | &amp; [d](e) `f` _g_'
+# The shift grows exactly as a².
+CLAIM = {"statement": "It grows.", "metric": "shift", "variable": "a", "exponent": 2, "mark": "derived"}
+STUDY = {"title": "Shift", "settings": {"seeds": 4}, "sweep": {"a": {"start": 64, "stop": 2048}}}
+STUDIES = {
+    "own": {
+        "claims": [
+            {"claim": 2, "caveat": "Mind the gap."},
+            {"claim": 3, "exponent": 1, "finding": "It is a square."},
+            {"claim": 3, "where": {"a": [64, 128]}, "case": "two sizes"},
+            dict.fromkeys(["claim", "statement", "case", "caveat"], HOSTILE),
+        ],
+        "controls": ["broken"],
+        "meets": ["a flat support"],
+        "strains": ["bounded targets"],
+    },
+    "broken": {"claims": [{"claim": 2, "exponent": 0}], "control": True, "title": "Flat on purpose"},
+}
+
+
+class Page(HTMLParser):
+    """A page's tags, and its words."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.words = [], []
+        self.feed(html)
+        self.text = " ".join(self.words)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.words += data.split()
+
+    def values(self, attribute):
+        return [attributes[attribute] for _, attributes in self.tags if attribute in attributes]
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    lab = tmp_path_factory.mktemp("lab")
+    (lab / "study").mkdir()
+    for name, study in STUDIES.items():
+        claims = [CLAIM | claim for claim in study["claims"]]
+        (lab / f"study/{name}.yaml").write_text(yaml.dump(STUDY | study | {"claims": claims}))
+    assert main(["verify", "own", "--config-dir", str(lab), f"out={lab / 'out'}"]) == 0
+    return lab / "out"
+
+
+@pytest.fixture
+def folder(original, tmp_path):
+    return Path(shutil.copytree(original, tmp_path / "out"))
+
+
+def test_the_report_opens_with_the_table_and_tells_all_about_a_claim(original):
+    html = (original / "report.html").read_text()
+    assert html.index('id="verdicts"') < html.index("<img")
+    table = Page(html[html.index('id="verdicts"') : html.index("</table>")]).text
+    assert "2 It grows. shift vs a 2.000 2.000 [2.000, 2.000] tight derived Mind the gap." in table
+    second, third = (re.search(f'<section id="claim_0{k}".*?</section>', html, re.S)[0] for k in (2, 3))
+    assert "<img" in second
+    for words in ("derived", "Mind the gap.", "a flat support", "bounded targets", "Flat on purpose"):
+        assert words in Page(second).text
+    assert load_verdicts(original)[0]["command"] in Page(second).text
+    assert "It is a square." in third and "add 3 more" in third
+    assert "not this rate on this range" in Page(html).text
+
+
+def test_the_report_needs_no_other_file_and_its_links_land(original):
+    page = Page((original / "report.html").read_text())
+    images = [base64.b64decode(src.removeprefix("data:image/png;base64,")) for src in page.values("src")]
+    assert sorted(images) == sorted(path.read_bytes() for path in (original / "plots").iterdir())
+    assert len(images) == 4  # three claims, and the controls
+    assert all(Image.open(io.BytesIO(png)).width > 400 and len(png) < 40_000 for png in images)
+    assert {link.removeprefix("#") for link in page.values("href")} <= set(page.values("id"))
+
+
+def test_users_text_stays_text(original):
+    page = Page((original / "report.html").read_text())
+    assert "script" not in {tag for tag, _ in page.tags} and HOSTILE in page.text
+    table = Page(MarkdownIt().enable("table").render((original / "verdicts.md").read_text()))
+    assert not {tag for tag, _ in table.tags} & {"script", "em", "a", "code"}
+    assert (
+        f"{HOSTILE} shift vs a ({HOSTILE}) 2.000 2.000 [2.000, 2.000] tight derived {HOSTILE}" in table.text
+    )
+    assert markdown_text("off_support") == "off_support"
+    assert latex_text(r"5% of \x_1 ≤ α²") == r"5\% of \textbackslash{}x\_1 $\le$ $\alpha$$^2$"
+    rows = [row for row in (original / "verdicts.tex").read_text().splitlines() if "shift vs a" in row]
+    assert len(rows) == 5 and all(len(re.findall(r"(?<!\\)&", row)) == 5 for row in rows)
+
+
+def test_every_claim_has_a_file_name_of_its_own():
+    names = ["1", "01", "d", "D", "a b", "a_b", "../a", "é", "", "x" * 300, "x" * 301]
+    stems = {summary.stem(name) for name in names}
+    assert len(stems) == len(names) and all(re.fullmatch(r"[a-z0-9_-]{1,60}", stem) for stem in stems)
+
+
+def test_only_what_changed_is_redrawn(folder, monkeypatch):
+    drawn, verdicts = [], load_verdicts(folder)
+
+    def draw(name, records, stamp):
+        drawn.append(name)
+        return stamp.encode() + publish.PNG_END
+
+    def redrawn(verdicts):
+        drawn.clear()
+        save_verdicts(folder, verdicts, replacing=list(STUDIES))
+        return drawn
+
+    monkeypatch.setattr(publish, "_draw", draw)
+    report = (folder / "report.html").read_bytes()
+    (folder / "report.html").unlink()
+    assert redrawn(verdicts) == [] and (folder / "report.html").read_bytes() == report
+    verdicts[0]["slope"] = 1.5
+    assert redrawn(verdicts) == ["claim_02"]
+    (folder / "plots/claim_02.png").unlink()
+    os.truncate(folder / "plots/controls.png", 2000)
+    assert redrawn(verdicts) == ["claim_02", "controls"]
+    monkeypatch.setattr(publish, "_drawing_code", lambda: b"edited")
+    assert len(redrawn(verdicts)) == 4
+
+
+def test_without_verdicts_the_report_says_so_and_only_our_plots_go(folder):
+    (folder / "plots/mine.png").write_bytes(b"mine")
+    save_verdicts(folder, [], replacing=list(STUDIES))
+    assert "no verdicts yet" in (folder / "report.html").read_text()
+    assert [path.name for path in (folder / "plots").iterdir()] == ["mine.png"]
+
+
+@pytest.mark.parametrize("content", ["[{", "7", '{"a": 1}', '[{"claim": 1}]'])
+def test_damaged_verdicts_count_as_none(tmp_path, content):
+    (tmp_path / "verdicts.json").write_text(content)
+    assert load_verdicts(tmp_path) == []
+
+
+def test_two_runs_into_one_folder_share_the_report(shell):
+    for process in [shell.start(f"verify {claim} seeds=4 out=out") for claim in ("shift_target", "labels")]:
+        shell.finish(process)
+    assert {"claim_01", "claim_03", "controls"} <= set(Page(Path("out/report.html").read_text()).values("id"))
+
+
+PROBE = """<iframe src="report.html" width="%d" onload="
+const page = this.contentDocument, root = page.documentElement;
+document.body.textContent = JSON.stringify({
+    images: [...page.images].map(image => image.naturalWidth > 0),
+    overflow: root.scrollWidth - root.clientWidth,
+    first: page.querySelector('table, img').id,
+    verdicts: [...page.querySelectorAll('#verdicts .verdict')].map(cell => cell.innerText),
+})"></iframe>"""
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+@pytest.mark.parametrize("width", [400, 1280])
+def test_the_report_alone_renders_in_chromium(original, tmp_path, width):
+    shutil.copy(original / "report.html", tmp_path)
+    (tmp_path / "probe.html").write_text(PROBE % width)
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    flags += "--disable-component-update --disable-sync --allow-file-access-from-files --dump-dom"
+    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = ["chromium", *flags.split(), f"--user-data-dir={tmp_path / 'user'}", tmp_path / "probe.html"]
+    dom = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True).stdout
+    assert json.loads(Page(dom).text) == {
+        "images": [True] * 4,
+        "overflow": 0,
+        "first": "verdicts",
+        "verdicts": ["tight", "violated", "inconclusive", "tight", "violated"],
+    }

@@ -1,0 +1,66 @@
+import numpy as np
+import pandas as pd
+
+from sims.report.terminal import print_studies, print_verdicts
+from sims.sweeps.studies import Study
+
+HOSTILE = "[bold]x[/red] \x1b[2J :smile:"
+
+
+def verdicts(slopes=(-0.5,), control=False, **claim):
+    """One verdict on the exponent −1/2 for each slope, told apart by d."""
+    cells = pd.MultiIndex.from_product([range(len(slopes)), 4.0 ** np.arange(3, 9), range(4)])
+    rows = cells.to_frame(index=False, name=["d", "n2", "replicate"]).assign(a=1, status="ok")
+    rows = rows.assign(e1=rows["n2"] ** np.take(slopes, rows["d"]), setting=rows["n2"])
+    claim = {"claim": 1, "statement": "It falls.", "mark": "derived", "by": ["d"], **claim}
+    claim |= {"metric": "e1", "variable": "n2", "exponent": -0.5}
+    return Study(name="s", title="t", control=control, claims=[claim]).verdicts(rows)
+
+
+def shown(capsys, records):
+    print_verdicts(records)
+    return [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+
+
+def test_a_row_has_the_slopes_the_verdict_and_the_mark_with_the_caveat_under_it(capsys):
+    lines = shown(capsys, verdicts([-0.75], caveat="Only for large n."))
+    assert lines[1] == "1 e1 vs n2 (d = 0) −0.500 −0.750 [−0.750, −0.750] slack derived"
+    assert lines[2] == "Only for large n."
+    assert "1 of 1" in lines[-1]
+
+
+def test_many_passes_share_a_row_and_a_failure_among_them_keeps_its_own(capsys):
+    lines = shown(capsys, verdicts([-0.5] * 5 + [-0.52, -0.1]))
+    assert lines[1] == "1 e1 vs n2 (6 of 7 values of d) −0.500 within 0.020 of it 6 tight derived"
+    assert "(d = 6)" in lines[2] and "violated" in lines[2]
+    assert "not this rate" in lines[3]
+    assert "0 of 1" in lines[-1]
+
+
+def test_findings_and_missed_controls_are_spelled_out(capsys):
+    text = " ".join(shown(capsys, verdicts([0], finding="A floor.") + verdicts([-0.5, 0], control=True)))
+    assert "finding: A floor." in text
+    assert text.count("should have come out violated") == 1
+    assert "Controls caught: 1 of 2." in text
+
+
+def test_users_text_is_neither_markup_nor_control_codes(capsys):
+    print_verdicts(verdicts(case=HOSTILE, caveat=HOSTILE))
+    print_studies([Study(name="s", title=HOSTILE)])
+    text = capsys.readouterr().out
+    assert text.count("[bold]x[/red]") == text.count(":smile:") == 3
+    assert "\x1b" not in text
+
+
+def test_a_narrow_terminal_loses_nothing(capsys, monkeypatch):
+    for name, value in {"COLUMNS": "80", "FORCE_COLOR": "1", "TERM": "dumb"}.items():
+        monkeypatch.setenv(name, value)
+    print_verdicts(verdicts(mark="reconstructed", case="a rather long name for a case", caveat="Mind. " * 40))
+    text = capsys.readouterr().out
+    assert max(map(len, text.splitlines())) <= 80
+    assert text.count("Mind.") == 40
+    assert "−0.500 [−0.500, −0.500] tight" in text and "reconstructed" in text and "…" not in text
+
+
+def test_no_verdicts_point_to_the_figures(capsys):
+    assert "rcgdm figures" in shown(capsys, [])[0]
