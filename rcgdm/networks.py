@@ -35,6 +35,11 @@ def array(values: Tensor) -> Array:
     return values.detach().cpu().numpy().astype(np.float64)
 
 
+def in_pieces(function: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
+    """Applies a network to rows (R, n, ...) in pieces whose activations stay in the cache."""
+    return torch.cat([function(piece) for piece in rows.split(512 if rows.is_cpu else 16384, dim=1)], dim=1)
+
+
 class MLP(nn.Module):
     """R ReLU networks, from (R, n, sizes[0]) to (R, n, sizes[-1]). Each starts as the zero function."""
 
@@ -84,14 +89,31 @@ class Draws:
                 yield rows.view(-1, columns).index_select(0, index.flatten()).view(R, size, columns)
 
 
+class _Adam:
+    """The functional Adam: building an Optimizer imports torch's compiler, which takes a second."""
+
+    def __init__(self, parameters: list[Tensor]) -> None:
+        self.parameters = parameters
+        self.means, self.squares = ([torch.zeros_like(p) for p in parameters] for _ in range(2))
+        self.counts = [p.new_zeros(()) for p in parameters]
+
+    @torch.no_grad()
+    def step(self, lr: float) -> None:
+        gradients = [p.grad for p in self.parameters if p.grad is not None]
+        adam(self.parameters, gradients, self.means, self.squares, [], self.counts, lr=lr, **ADAM)
+        for parameter in self.parameters:
+            parameter.grad = None
+
+
 def train(network: nn.Module, losses: Iterable[Tensor], steps: int, rate: float) -> None:
-    """Adam, with a short warm-up and then a linear fall to zero. Each loss is summed over replicates."""
-    parameters: list[Tensor] = list(network.parameters())
-    means, squares = ([torch.zeros_like(p) for p in parameters] for _ in range(2))
-    counts = [p.new_zeros(()) for p in parameters]
+    """Adam, with a short warm-up and then a linear fall to zero. Each loss is summed over replicates.
+
+    Parameters that the network lists as `leading` start faster and settle sooner, as the rest build on them.
+    """
+    leading = getattr(network, "leading", [])
+    first, rest = _Adam(leading), _Adam([p for p in network.parameters() if all(p is not q for q in leading)])
     for step, loss in zip(range(steps), losses, strict=False):
-        gradients = [gradient.contiguous() for gradient in torch.autograd.grad(loss, parameters)]
-        lr = rate * min(1, 20 * (step + 1) / steps) * (1 - step / steps)
-        # The functional form, because building an Optimizer imports torch's compiler, which takes a second.
-        with torch.no_grad():
-            adam(parameters, gradients, means, squares, [], counts, lr=lr, **ADAM)
+        loss.backward()
+        lr, left = rate * min(1, 20 * (step + 1) / steps), 1 - step / steps
+        first.step(lr * 6 * left**4)
+        rest.step(lr * left)

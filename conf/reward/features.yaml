@@ -1,5 +1,5 @@
 _target_: rcgdm.rewards.features.ReluFeatures
 smoothness: ${alpha}
 growth: 8.0
-max_width: 2048
-width: null # null means growth·n2^(d/(2α+d)), up to max_width
+max_width: 4096
+width: null # null means 16 + growth·(α/d)·n2^(d/(2α+d)), up to max_width

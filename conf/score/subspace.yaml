@@ -1,5 +1,5 @@
 _target_: rcgdm.scores.subspace.SubspaceNetwork
-width: 128
+width: null # null means 8·n1^(1/4), and at least 4d
 depth: 2
 steps: null # null means effort·√n1, and at least 300
 effort: 6.0

@@ -1,6 +1,7 @@
 title: The reward error against the ambient dimension
 tags: [linear]
 controls: [control_ridge]
+meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
   D: {start: 16, stop: 1024}
 settings: {nu: 0.125, seeds: 16}

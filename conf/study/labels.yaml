@@ -1,6 +1,7 @@
 title: The reward error against the number of labels
 tags: [linear]
 controls: [control_ridge]
+meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
   n2: {start: 2^8, stop: 2^24, factor: 4}
 settings: {seeds: 64}

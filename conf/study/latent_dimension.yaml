@@ -1,6 +1,7 @@
 title: The reward error against the latent dimension
 tags: [linear]
 controls: [control_ridge]
+meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
   d: {start: 2, stop: 128}
 settings: {D: 128, nu: 0.125, seeds: 64}

@@ -1,6 +1,7 @@
 title: The diffusion errors under the early-stopping schedule
 tags: [linear]
 controls: [control_stopping]
+meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
   n1: {start: 2^32, stop: 2^52, factor: 4}
 derive:

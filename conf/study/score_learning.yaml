@@ -1,6 +1,7 @@
 title: The score's learning error at a fixed stopping time
 tags: [linear]
 controls: [control_subspace]
+meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
   n1: {start: 2^10, stop: 2^50, factor: 32}
 settings: {seeds: 64}

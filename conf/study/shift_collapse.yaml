@@ -1,6 +1,7 @@
 title: The reward error against the distribution shift
 tags: [linear]
 controls: [control_ridge]
+meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
   a: [0, 4, 16, 64]
   coverage: [1, 0.1, 0.01]

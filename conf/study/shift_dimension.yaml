@@ -1,6 +1,7 @@
 title: The distribution shift against the latent dimension
 tags: [linear]
 controls: [control_ridge]
+meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
   d: [3, 5, 9, 17, 33, 64]
 settings: {a: 0, seeds: 8}

@@ -1,6 +1,7 @@
 title: The distribution shift against the target
 tags: [linear]
 controls: [control_ridge]
+meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
   a: {start: 32, stop: 2048}
 settings: {seeds: 8}

@@ -1,6 +1,7 @@
 title: The subspace angle against the unlabelled data, with no ambient noise
 tags: [linear]
 controls: [control_subspace]
+meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
   score: [gaussian, matched]
   n1: {start: 2^10, stop: 2^26, factor: 4}

@@ -1,6 +1,7 @@
 title: The subspace angle against the number of directions off the support
 tags: [linear]
 controls: [control_subspace]
+meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
   D: [20, 24, 32, 48, 80, 144]
 settings: {score: matched, nu: 0.125, seeds: 24}

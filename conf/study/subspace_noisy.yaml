@@ -1,6 +1,8 @@
 title: The subspace angle against the unlabelled data, with ambient noise
 tags: [linear]
 controls: [control_subspace]
+meets: [linear reward, Gaussian latent]
+strains: [data on a subspace]
 sweep:
   n1: {start: 2^10, stop: 2^26, factor: 4}
 settings: {ambient: 0.1, seeds: 5}

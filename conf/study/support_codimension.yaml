@@ -1,6 +1,7 @@
 title: The distance from the support against the number of directions off it
 tags: [linear]
 controls: [control_support]
+meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
   D: [32, 48, 80, 144, 272, 528, 1040]
 claims:

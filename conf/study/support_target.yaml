@@ -1,6 +1,7 @@
 title: The distance from the support against the target, with a tilted subspace
 tags: [linear]
 controls: [control_support]
+meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
   a: {start: 64, stop: 4096}
 settings: {score: oracle, score.tilt: 0.1}

@@ -1,6 +1,7 @@
 title: The distance from the support against the stopping time
 tags: [linear]
 controls: [control_support]
+meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
   t0: [1.0e-1, 3.0e-2, 1.0e-2, 3.0e-3, 1.0e-3, 3.0e-4, 1.0e-4, 3.0e-5, 1.0e-5]
 claims:

@@ -58,17 +58,19 @@ class FeatureReward:
 
 
 class ReluFeatures(Options):
-    """The width is growth·n^(d/(2α+d)) unless given, and the ridge is chosen by cross-validation."""
+    """The width is 16 + growth·(α/d)·n^(d/(2α+d)) unless given. Cross-validation chooses the ridge.
+
+    The factor α/d spares features where each would carry little signal: on rough rewards in many dimensions.
+    """
 
     smoothness: PositiveFloat = 2.0
     growth: PositiveFloat = 8.0
-    max_width: int = Field(2048, ge=1, le=MAX_WIDTH)
+    max_width: int = Field(4096, ge=1, le=MAX_WIDTH)
     width: int | None = Field(None, ge=1, le=MAX_WIDTH)
 
     def fit(self, labels: Labels | Preferences, d: int, streams: Streams) -> FeatureReward:
-        width = self.width or min(
-            math.ceil(self.growth * cells(labels.n, d, self.smoothness)), self.max_width
-        )
+        size = self.smoothness / d * cells(labels.n, d, self.smoothness)
+        width = self.width or min(16 + math.ceil(self.growth * size), self.max_width)
         kinks = random_kinks(labels, d, width, streams)
         constant = np.zeros_like(kinks[..., :1])
         constant[:, -1] = 1

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from rcgdm.arrays import Array
 from rcgdm.data import PseudoLabelled
-from rcgdm.networks import Device, Draws, array, tensor, train
+from rcgdm.networks import Device, Draws, array, in_pieces, tensor, train
 from rcgdm.options import Options
 from rcgdm.process import Process
 from rcgdm.streams import Streams
@@ -55,9 +55,7 @@ class NeuralScore:
         device = next(self.network.parameters()).device
         label = tensor(np.zeros(len(x)) if y is None else y, device)[:, None]
         given = conditions(label, torch.full_like(label, y is not None), torch.full_like(label, t))
-        # On a CPU, a few hundred rows at a time keep the activations in the cache.
-        parts = tensor(x, device).split(512 if device.type == "cpu" else 16384, dim=1)
-        clean = torch.cat([self.network(p, given.expand(-1, p.shape[1], -1)) for p in parts], dim=1)
+        clean = in_pieces(lambda p: self.network(p, given.expand(-1, p.shape[1], -1)), tensor(x, device))
         return (Process.m(t) * array(clean) - x) / Process.h(t)
 
 

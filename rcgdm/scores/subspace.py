@@ -7,17 +7,35 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from rcgdm.arrays import Array, orthonormalise
+from rcgdm.data import PseudoLabelled
 from rcgdm.networks import MLP, array, tensor
-from rcgdm.scores.neural import CONDITIONS, Denoiser, ScoreMatching
+from rcgdm.process import Process
+from rcgdm.scores.neural import CONDITIONS, Denoiser, NeuralScore, ScoreMatching
 from rcgdm.streams import Streams
+
+
+class Psi(Denoiser):
+    """E[z | Vᵀx_t, y], which is the paper's ψ over m(t)."""
+
+    def __init__(self, d: int, hidden: list[int], streams: Streams) -> None:
+        super().__init__()
+        self.mlp = MLP([d + CONDITIONS, *hidden, d], streams)
+
+    def correction(self, x: Tensor, given: Tensor) -> Tensor:
+        return self.mlp(torch.cat([x, given], dim=-1))
 
 
 class EncoderDecoder(Denoiser):
     def __init__(self, D: int, d: int, hidden: list[int], streams: Streams) -> None:
         super().__init__()
-        self.scale = math.sqrt(D) / 2  # stored at this scale, V turns equally fast for every D
+        # Stored at this scale, V turns equally fast for every D, and never too far for `encoder` to mend.
+        self.scale = math.sqrt(D * max(d, 16)) / 8
         self.basis = nn.Parameter(tensor(orthonormalise(streams.normal("V", D, d))) * self.scale)
-        self.psi = MLP([d + CONDITIONS, *hidden, d], streams)
+        self.psi = Psi(d, hidden, streams)
+
+    @property
+    def leading(self) -> list[Tensor]:
+        return [self.basis]
 
     @property
     def subspace(self) -> Array:
@@ -28,24 +46,31 @@ class EncoderDecoder(Denoiser):
         V = self.basis / self.scale
         return torch.baddbmm(V, V, V.mT @ V, beta=1.5, alpha=-0.5)
 
-    def correction(self, x: Tensor, given: Tensor) -> Tensor:
-        return self.psi(torch.cat([x, given], dim=-1))
-
     def forward(self, x: Tensor, given: Tensor) -> Tensor:
         V = self.encoder()
-        return super().forward(x @ V, given) @ V.mT
+        return self.psi(x @ V, given) @ V.mT
 
     def loss(self, clean: Tensor, noise: Tensor, given: Tensor) -> Tensor:
         with torch.no_grad():
             self.basis.copy_(self.encoder() * self.scale)  # undo the last step's drift from VᵀV = I
-        return super().loss(clean, noise, given)
+        # The same loss, in d dimensions: what V misses of x adds (‖x‖² − ‖Vᵀx‖²)/h, and ‖x‖² is constant.
+        V = self.encoder()
+        z = clean @ V
+        return self.psi.loss(z, noise @ V, given) - (z / given[..., 1:2]).square().sum()
 
 
 class SubspaceNetwork(ScoreMatching):
-    """V starts at random, and is trained together with the ReLU network ψ."""
+    """V starts at random, and is trained together with the ReLU network ψ.
 
-    width: int = Field(128, ge=1, le=4096)
+    Unless `width` is given it is 8·n1^(1/4), and at least 4d, so that the class grows with the data.
+    """
+
+    width: int | None = Field(None, ge=1, le=4096)
     depth: int = Field(2, ge=1, le=16)
 
     def build(self, D: int, d: int, streams: Streams) -> Denoiser:
-        return EncoderDecoder(D, d, [self.width] * self.depth, streams)
+        return EncoderDecoder(D, d, [self.width or 4 * d] * self.depth, streams)
+
+    def fit(self, data: PseudoLabelled, d: int, process: Process, streams: Streams) -> NeuralScore:
+        width = self.width or max(4 * d, 8 * math.ceil(data.n**0.25))
+        return ScoreMatching.fit(self.model_copy(update={"width": width}), data, d, process, streams)

@@ -1,0 +1,9 @@
+_target_: rcgdm.rewards.deep.DeepNetwork
+smoothness: ${alpha}
+growth: 4.0
+max_width: 96
+depth: 2
+effort: 8.0
+batch: 256
+rate: 0.006
+device: ${device}

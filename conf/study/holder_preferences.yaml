@@ -1,0 +1,21 @@
+title: The nonparametric reward rate, from preferences
+tags: [holder, preference]
+controls: [control_width]
+meets: [data on a subspace, "Hölder reward (6.4)", "light-tailed latent (6.5)"]
+strains: ["real labels, which are what Theorem 6.7 is about"]
+sweep:
+  reward: [features, deep]
+  n2: {start: 2^7, stop: 2^15, factor: 4}
+settings: {world: holder, labels: preference, score: oracle, pool: 16384, seeds: 8}
+full:
+  settings: {seeds: 64}
+claims:
+  - claim: 9
+    case: Hölder reward
+    statement: From preferences, an α-smooth reward is learned at the same rate as from real labels.
+    metric: e1
+    variable: n2
+    exponent: -alpha/(2*alpha+d)
+    by: [reward]
+    mark: reconstructed
+    caveat: Our extension of claims 9 and 10, at α = 2 and d = 2. The paper's prose does not give this case.
