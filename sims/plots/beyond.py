@@ -4,7 +4,7 @@ import pandas as pd
 import seaborn as sns
 
 from sims.plots import style
-from sims.plots.rows import Drawing, by_network, by_score, described, legend, panels, reward_floor
+from sims.plots.rows import Drawing, alike, by_network, by_score, described, legend, panels, reward_floor
 
 VARIANTS = {
     (False, False): "Algorithm 1",
@@ -19,7 +19,7 @@ def guidance(rows: pd.DataFrame, truth: pd.DataFrame) -> Drawing:
         reward = part["a"] - part["subopt"]
         return part.assign(reward=reward, on_support=reward + part["e3"])
 
-    rows, truth = derived(rows), derived(truth)
+    rows, truth = derived(rows), derived(truth[truth["a"].isin(rows["a"])])
     labels = {
         "on_support": r"on-support reward $\mathbb{E}\,g^*(x)$",
         "off_support": style.label("off_support"),
@@ -35,7 +35,7 @@ def guidance(rows: pd.DataFrame, truth: pd.DataFrame) -> Drawing:
     row[2].set_ylim(max(row[2].get_ylim()[0], reward_floor(rows)), row[2].dataLim.y1 + 1)
     legend(figure)
     effects = []
-    for name, own, _ in by_score(pd.concat([rows, truth])):
+    for name, own, _ in by_score(pd.concat([rows, alike(truth, rows)])):
         means = own.groupby("guidance")[[*labels, "variance"]].mean()
         words = zip(
             means, ("E g*", "the off-support distance", "the reward", "the on-support variance"), strict=True
@@ -75,6 +75,8 @@ def improvements(rows: pd.DataFrame) -> Drawing:
                 f"With the {name}, both together take |SubOpt| from {before:.3g} to {after:.2g}, which is "
                 f"{before / after:.0f} times smaller, and the largest term left is {rest}."
             )
+            if means.idxmin() == VARIANTS[True, False]:
+                gains.append(f"The denoising step alone does better still, at {means.min():.2g}.")
     row[0].set(xscale="log", xlim=(rows["error"].min() / 2, rows["error"].max() * 8))
     return Drawing(
         figure,

@@ -21,7 +21,7 @@ from sims.report import summary
 MAX_CURVES = 4  # in one panel
 MAX_PANELS = 24
 # Inches. A fixed layout draws much faster than matplotlib's own, and lines the claims up.
-LEFT, RIGHT, MEANS, GAP, SLOPES, AXIS, TITLE_LINE, LEGEND_LINE = 0.68, 0.08, 1.45, 0.1, 0.6, 0.46, 0.14, 0.128
+LEFT, RIGHT, MEANS, GAP, SLOPES, AXIS, TITLE_LINE, LEGEND_LINE = 0.68, 0.12, 1.45, 0.1, 0.6, 0.5, 0.14, 0.128
 LEGEND: dict[str, Any] = {"borderpad": 0, "borderaxespad": 0, "labelspacing": 0.25, "handlelength": 1.5}
 
 

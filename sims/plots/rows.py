@@ -19,6 +19,7 @@ SCORES = {
     "gaussian": "Gaussian score",
     "oracle": "true score",
 }
+WORLD = ["world", "latent", "d", "D", "nu", "t0", "penalty", "coverage", "denoise", "correct"]
 # Outside their data, networks differ so much that an interval from a few replicates would fill the plot.
 RANGE: dict[str, Any] = {"errorbar": ("pi", 100)}
 
@@ -56,8 +57,13 @@ def by_network(axes: Axes, rows: pd.DataFrame, truth: pd.DataFrame, x: str, y: s
     """Each score's mean in the range of its replicates, under the true score's curve, which has the label."""
     for name, own, drawn in by_score(rows):
         curve(axes, own, x, y, style.literal(name), **drawn, **RANGE)
-    means = truth.groupby(x)[y].mean()
-    theory(axes, means.index, means, label)
+    if len(means := alike(truth, rows).groupby(x)[y].mean()):
+        theory(axes, means.index, means, label)
+
+
+def alike(truth: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """The theory is for one world. If overrides gave the rows another, it must not be drawn over them."""
+    return truth.merge(rows[WORLD].drop_duplicates())
 
 
 def reward_floor(rows: pd.DataFrame) -> float:
@@ -79,7 +85,7 @@ def legend(figure: Figure, columns: int = 6) -> None:
 
 def described(rows: pd.DataFrame, names: Sequence[str]) -> str:
     """The settings that all rows share, and their replicates, for a caption."""
-    shared = [f"{name} = {rows[name].iloc[0]:g}" for name in names if rows[name].nunique() == 1]
+    shared = [f"{name} = {rows[name].iloc[0]:.10g}" for name in names if rows[name].nunique() == 1]
     return f"{', '.join(shared)}; means over {rows['replicate'].nunique()} replicates"
 
 

@@ -13,6 +13,7 @@ from sims.plots import style
 from sims.plots.rows import (
     RANGE,
     Drawing,
+    alike,
     by_network,
     by_score,
     curve,
@@ -66,6 +67,7 @@ def rewards(rows: pd.DataFrame, truth: pd.DataFrame) -> Drawing:
 def histograms(rows: pd.DataFrame, truth: pd.DataFrame) -> Drawing:
     targets = np.sort(rows["a"].unique())
     targets = targets[np.unique(np.linspace(0, len(targets) - 1, 5).round().astype(int))]
+    truth = alike(truth, rows)
     rows, scores = rows[rows["a"].isin(targets)], by_score(rows)
     ends = np.array([_cumulative(text)[0][[0, -1]] for text in [*rows["histogram"], *rows["data_histogram"]]])
     edges = np.linspace(max(ends.min(), reward_floor(rows)), max(ends.max(), targets[-1]) + 0.5, 120)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import chi
 
 from sims.analysis.verdict import judge
 from sims.cli import main
@@ -18,7 +19,8 @@ from sims.sweeps.studies import all_studies
 # Every figure's studies, with networks that are barely trained unless a test is about them.
 RUNS = [
     "figure_simulation figure_guidance n1=512 d=2 D=8 score.steps=2 sampler.steps=2 samples=32 seeds=2",
-    "figure_theory figure_guidance_theory figure_terms_n1 figure_terms_n2 figure_terms_a",
+    "figure_theory figure_guidance_theory d=2 D=8",
+    "figure_terms_n1 figure_terms_n2 figure_terms_a",
     "figure_labels n2=512,1024,2048 seeds=3",
     "figure_euler sampler.eta=0.01,0.02,0.04",
     "figure_exponential sampler.steps=160,320,640",
@@ -88,10 +90,19 @@ def test_bad_input_writes_nothing(shell, results, words, cause):
 def test_the_theory_curves_are_the_closed_forms(table):
     panels = RECIPES["simulation"].drawing(table).figure.axes
     (a, reward), (_, shift), (_, distance) = (axes.lines[-1].get_xydata().T for axes in panels)
-    kept = 1 / (1 + 1 / 64)
-    np.testing.assert_allclose(reward, np.exp(-0.005) * kept * a + 5 * 48 * np.expm1(-0.01), atol=1e-4)
-    np.testing.assert_allclose(shift, 16 - kept + (kept * a) ** 2, rtol=1e-4)
-    np.testing.assert_allclose(distance, 0.687502, rtol=1e-5)
+    kept = 1 / (1 + 1 / 8)
+    np.testing.assert_allclose(reward, np.exp(-0.005) * kept * a + 5 * 6 * np.expm1(-0.01), atol=1e-4)
+    np.testing.assert_allclose(shift, 2 - kept + (kept * a) ** 2, rtol=1e-4)
+    np.testing.assert_allclose(distance, np.sqrt(-np.expm1(-0.01)) * chi(6).mean(), rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["simulation", "simulation_histograms", "guidance"])
+def test_the_theory_of_another_world_is_left_out(table, name):
+    def legend(rows):
+        return " ".join(text.get_text() for text in RECIPES[name].drawing(rows).figure.legends[0].get_texts())
+
+    assert "true score" in legend(table)
+    assert "true score" not in legend(table.assign(D=table["D"] + (table["score"] == "oracle")))
 
 
 def test_the_terms_that_are_drawn_add_up_to_the_reward_that_is_drawn(table):
