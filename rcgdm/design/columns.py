@@ -154,13 +154,14 @@ def _role(cells: pd.Series) -> str | None:
     if _are_sequences(distinct):
         return "sequence"
     numeric = distinct[distinct.str.fullmatch(NUMBER)]
-    if len(numeric) < len(distinct) and text.isin(numeric).mean() > 0.5:
+    padded = numeric.str.fullmatch(r"0\d+|\d{16,}")  # 007 is a name, and so is a number too long for a float
+    if len(numeric) < len(distinct) and np.sum(~padded) > 1 and text.isin(numeric).mean() > 0.5:
         odd = cells.notna() & ~cells.astype(str).isin(numeric)
         refuse(cells, odd, "holds mostly numbers", ": correct it, or give the column the role of a category")
     if len(distinct) <= max(10, len(text) / 2):
         return "category"
-    if len(numeric) == len(distinct):  # 007 is a name, and so is a serial number too long for a float
-        return None if distinct.str.fullmatch(r"0\d+|\d{16,}").any() else "number"
+    if len(numeric) == len(distinct):
+        return None if padded.any() else "number"
     if distinct.str.fullmatch(rf"[$€£] ?{NUMBER}|{NUMBER}( [^\d\s]{{1,8}}|[%°$€£]\D?)").mean() > 0.5:
         refuse(cells, cells.notna(), "must hold bare numbers", ": move the unit to the column's name")
     return None

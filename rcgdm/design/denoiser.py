@@ -31,6 +31,8 @@ class Anchored(Denoiser):
     variance: Tensor  # (d,)
     label: Tensor  # y's mean and standard deviation, then its least and greatest value in those units
     hot: Tensor  # the one-hot coordinates, with slots of equal width side by side
+    numbers: Tensor  # the other coordinates
+    order: Tensor  # takes (numbers, hot) back to x's order
 
     def __init__(self, moments: dict[str, Array], encoding: Encoding, width: int, streams: Streams) -> None:
         super().__init__()
@@ -38,8 +40,10 @@ class Anchored(Denoiser):
             self.register_buffer(name, tensor(moments[name]))
         widths = np.where(encoding.numeric, 0, encoding.widths)
         of_coordinate = np.repeat(widths, encoding.widths)
-        hot = np.argsort(of_coordinate, kind="stable")[encoding.numeric.sum() :]
-        self.register_buffer("hot", torch.from_numpy(hot), persistent=False)
+        by_width = np.argsort(of_coordinate, kind="stable")
+        numbers, hot = np.split(by_width, [encoding.numeric.sum()])
+        for name, index in {"numbers": numbers, "hot": hot, "order": by_width.argsort()}.items():
+            self.register_buffer(name, torch.from_numpy(index), persistent=False)
         self.groups = dict(sorted(Counter(of_coordinate[hot].tolist()).items()))  # width: coordinates
         size = len(self.gain) + len(hot)
         self.mlp: nn.Module = MLP([size + 3, width, width, size], streams)
@@ -48,29 +52,30 @@ class Anchored(Denoiser):
         """Within each slot. Short axes are slow last, so the slot's axis goes before the rows'."""
         parts = logits.mT.split(list(self.groups.values()), dim=1)
         slots = [part.unflatten(1, (-1, width)) for part, width in zip(parts, self.groups, strict=True)]
+        # Without a floor the chances become denormal numbers, on which a CPU is many times slower.
+        slots = [(part - part.detach().amax(dim=2, keepdim=True)).clamp(min=-20) for part in slots]
         return torch.cat([part.softmax(dim=2).flatten(1, 2) for part in slots], dim=1).mT
 
     def forward(self, x: Tensor, given: Tensor) -> Tensor:
         m, spread = given[..., :1], given[..., 1:2]
         y = (given[..., 3:4] - self.label[0]) / self.label[1]
-        mean, shrink = y * self.gain, (m**2 * self.variance + spread**2).rsqrt()
+        shrink = (m**2 * self.variance + spread**2).rsqrt()
         along = (x - m * self.centre) @ self.V
-        u = (along - m * mean) * shrink
+        u = (along - m * y * self.gain) * shrink
         inputs = [u, m, spread.log() / 2, y.clamp(self.label[2], self.label[3])]
         if self.groups:
             # Bayes' rule, as if each category or letter were independent of the others.
             centre, V = self.centre[self.hot], self.V[self.hot]
             logits = (centre + 1e-9).log() + (m * centre + along @ V.T) * (m / spread**2)
             inputs.append(2 * (self._softmax(logits) - centre))
-        missed = self.mlp(torch.cat(inputs, dim=-1))
-        clean = (
-            mean
-            + (m * self.variance * u + spread * self.variance.sqrt() * missed[..., : len(self.gain)]) * shrink
-        )
-        if self.groups:
-            chances = self._softmax(logits + missed[..., len(self.gain) :] + mean @ V.T / (centre + 0.1))
-            clean = clean + (chances - centre - clean @ V.T) @ V
-        return self.centre + clean @ self.V.T
+        missed, missed_logits = self.mlp(torch.cat(inputs, dim=-1)).tensor_split([len(self.gain)], dim=-1)
+        psi = y * self.gain + (m * self.variance * u + spread * self.variance.sqrt() * missed) * shrink
+        if not self.groups:
+            return self.centre + psi @ self.V.T
+        chances = self._softmax(logits + missed_logits + y * (V @ self.gain / (centre + 0.1)))
+        clean = torch.cat([psi @ self.V[self.numbers].T, chances - centre], dim=-1)[..., self.order]
+        # Projecting on V can only lessen the loss, so training saves itself the cost.
+        return self.centre + (clean if self.training else clean @ self.V @ self.V.T)
 
 
 class _Training(ScoreMatching):
@@ -103,7 +108,7 @@ class AnchoredNetwork:
         training = _Training(
             network=network, steps=self.steps, batch=256, rate=0.01, label_dropout=0.0, device=self.device
         )
-        return training.fit(data, d, process, streams)
+        return NeuralScore(training.fit(data, d, process, streams).network.eval())
 
 
 def _towards_the_top(data: PseudoLabelled, streams: Streams) -> PseudoLabelled:
@@ -125,4 +130,4 @@ def state_of(score: NeuralScore) -> dict[str, Array]:
 def score_from(state: dict[str, Array], encoding: Encoding, device: str) -> NeuralScore:
     network = Anchored(state, encoding, state["mlp.weights.0"].shape[-1], Streams())
     network.load_state_dict({name: tensor(values) for name, values in state.items()})
-    return NeuralScore(network.to(device))
+    return NeuralScore(network.to(device).eval())

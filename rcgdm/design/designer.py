@@ -109,10 +109,15 @@ class Designer:
         self, n: int, target: float, candidates: int, aim: bool, streams: Streams, device: str
     ) -> Array:
         """n new designs. With `aim` they are screened to be near the target, and else to be the best."""
+        if n > (room := self.region.size()):
+            raise InputError(
+                f"The columns allow only {room} different designs, so there cannot be {n} new ones."
+            )
         found, size = np.empty((0, len(self.encoding.slots))), max(candidates, 2 * n, PROBES)
         # A high target in a discrete space gives the same few designs again and again: then step down.
         lower = self.ladder[self.ladder < target - 1e-9][::-1]
-        for attempt, rung in enumerate([target, *lower, *self.ladder[len(lower) :], *self.ladder[[0] * 4]]):
+        below_the_mean = 2 * self.ladder[0] - self.ladder[1::2]
+        for attempt, rung in enumerate([target, *lower, *self.ladder[len(lower) :], *below_the_mean]):
             drawn = self.draw(rung, size, streams.within(f"attempt {attempt}"), device)
             found = self.fresh(np.concatenate([found, drawn]))
             wanted = max(n, candidates // 3) if attempt < 2 else n

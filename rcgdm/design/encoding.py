@@ -31,10 +31,11 @@ class Encoding:
         bare = cls(columns, np.empty(0), np.empty(0))
         D = int(bare.widths.sum())
         if D > MAX_DIMENSION or D * len(table) > MAX_CELLS:
+            widest = max(bare.spans(), key=lambda pair: bare.widths[pair[1]].sum())[0]
             raise InputError(
                 f"The table has {len(table):,} rows of {D:,} numbers, counting one for each category and for "
                 f"each letter at each position, and the limits are {MAX_DIMENSION:,} a row and {MAX_CELLS:,} "
-                "in all: ignore some columns or use fewer rows."
+                f"in all: use fewer rows, or ignore columns such as {widest.name!r}."
             )
         values = bare.read(table)
         warped = (_warp(column, values[:, slot]) for slot, column in enumerate(bare.slots))

@@ -90,6 +90,13 @@ class RCGDM(RegressorMixin, BaseEstimator):
         rewards = None if y is None else inputs.rewards(y, table)
         pairs = None if preferences is None else inputs.pairs(preferences, len(table))
         names = table.columns.tolist()
+        if (
+            isinstance(y, pd.Series)
+            and y.name in names
+            and y.equals(table[y.name])
+            and y.name not in settings.ignore
+        ):
+            raise InputError(f"The reward {y.name!r} is also a column of X: drop it, or ignore it.")
         columns, ignored = describe(
             table, settings.ignore, settings.roles, kept=[*settings.fix, *settings.bounds]
         )

@@ -48,6 +48,12 @@ class Region:
         tolerance = relations.tolerance + np.abs(relations.slopes(len(low))) @ between
         return cls(low, high, steps, values.std(axis=0), replace(relations, tolerance=tolerance))
 
+    def size(self) -> int:
+        """How many points the grid has within the bounds."""
+        return math.prod(
+            round(steps) + 1 for steps in ((self.high - self.low) * self.steps_per_unit).tolist()
+        )
+
     def project(self, values: Array) -> Array:
         """The nearest points within bounds that obey the equations, by ascent on the dual problem."""
         slopes = self.relations.slopes(len(self.low)) * self.spread * (self.low < self.high)

@@ -58,7 +58,7 @@ class Support:
         centre = labelled.mean(axis=0, dtype=float)
         seen = labelled - centre if differences is None else differences.astype(float)
         precision = len(seen) * np.linalg.inv(seen.T @ seen + np.eye(len(centre)))
-        # Distances concentrate in many dimensions, so the margin follows their spread. 2 is two changed letters.
+        # Distances concentrate in many dimensions, so the margin follows their spread. Two letters add 2.
         usual, wide = np.quantile(gaps, [0.5, 0.95])
         reach = max(float(np.hypot(wide + 2 * (wide - usual), 2 * discrete)), 0.25)
         return cls(allowed.astype(np.float32), float(gaps.mean()), reach, centre, precision)

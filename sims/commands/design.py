@@ -201,10 +201,11 @@ def _print_columns(model: RCGDM, roles: dict[str, str]) -> None:
     width = min(max(map(len, roles)), 40)
     print("Columns", *(f"  {name:<{width}}  {role}" for name, role in roles.items()), sep="\n")
     print("Every input is something that you choose. Leave out any other outcome with --ignore.")
-    for equation in model.constraints_[:5]:
-        print(f"Designs keep {equation if len(equation) < 300 else equation[:297] + '...'}")
-    if len(model.constraints_) > 5:
-        print(f"and {len(model.constraints_) - 5} more such equations.")
+    shown = [equation for equation in model.constraints_ if len(equation) < 300][:5]
+    for equation in shown:
+        print(f"Designs keep {equation}")
+    if unshown := len(model.constraints_) - len(shown):
+        print(f"Linear equations that every row obeys, and designs keep, not shown here: {unshown}")
 
 
 def _show_trust(model: RCGDM, options: argparse.Namespace, reward: str, best: float | None) -> None:

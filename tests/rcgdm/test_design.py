@@ -1,0 +1,249 @@
+"""The estimator, on landscapes whose truth is known."""
+
+import itertools
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import safetensors.numpy
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+
+from rcgdm import RCGDM
+from rcgdm.design.estimator import UninformativeRewardWarning
+from rcgdm.errors import InputError
+
+HERE = Path(__file__).parent
+QUICK = {"steps": 150}
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def recipes(n, seed=0):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.multinomial(1000, rng.dirichlet([2, 2, 2], n)) / 10, columns=["a", "b", "c"])
+    return table.assign(hours=rng.integers(1, 9, n), mould=rng.choice(["glass", "steel", "wood"], n))
+
+
+def strength(X):
+    return (50 - (X["a"] - 55) ** 2 / 100 + X["b"] / 5 + X["hours"] + 4 * (X["mould"] == "steel")).to_numpy()
+
+
+def measure(X, seed=0):
+    return strength(X) + np.random.default_rng(seed).normal(size=len(X))
+
+
+X = recipes(40)
+Y = measure(X)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return RCGDM().fit(X, Y)
+
+
+def test_designs_are_better_new_and_allowed(model):
+    designs = model.sample(40)
+    assert designs.dtypes.equals(X.dtypes)
+    assert np.median(strength(designs)) > strength(X).max()
+    assert not pd.concat([X.drop_duplicates(), designs]).duplicated().any()
+    np.testing.assert_allclose(designs[["a", "b", "c"]].sum(axis=1), 100)
+    assert all(designs[name].between(X[name].min(), X[name].max()).all() for name in X)
+    assert (model.d_, model.constraints_) == (5, ["a + b + c = 100"])
+
+
+def test_the_diffusion_model_itself_follows_the_target(model):
+    for target in (52, 58, 64):
+        assert strength(model.sample(64, target=target, candidates=64)).mean() == pytest.approx(
+            target, abs=1.5
+        )
+    assert model.propose(8, target=60)["predicted_reward"].to_numpy() == pytest.approx(60, abs=0.7)
+    assert model.trust_["shift"].iloc[-1] > model.trust_["shift"].iloc[0]
+    pd.testing.assert_frame_equal(model.assess(model.trust_["target"][:2]), model.trust_[:2], rtol=1e-3)
+
+
+def test_intervals_cover_new_measurements_from_40_rows():
+    misses = []
+    for seed in range(5):
+        rows = recipes(40, seed)
+        model = RCGDM(**QUICK).fit(rows, measure(rows, seed))
+        for designs in (recipes(32, 100 + seed), model.sample(32, candidates=512)):
+            mean, deviation = model.predict(designs, return_std=True)
+            misses.append(np.abs(measure(designs, 200 + seed) - mean) / deviation)
+    assert np.mean(np.less(misses, 1.96)) > 0.9
+    assert np.median(misses) > 0.3  # wide intervals would cover anything
+
+
+def test_minimising_mirrors_maximising(model):
+    mirrored = RCGDM(minimize=True).fit(X, -Y).propose(5)
+    pd.testing.assert_frame_equal(mirrored.eval("predicted_reward = -predicted_reward"), model.propose(5))
+    assert not model.sample(5, random_state=1).equals(model.sample(5))
+
+
+def test_fixed_and_bounded_columns():
+    model = RCGDM(fix={"c": 20.25, "mould": "wood"}, bounds={"hours": (None, 3.5)}, **QUICK).fit(X, Y)
+    designs = model.sample(8)
+    assert set(designs["c"]) == {20.25} and set(designs["mould"]) == {"wood"} and designs["hours"].max() == 3
+    np.testing.assert_allclose(designs[["a", "b", "c"]].sum(axis=1), 100, atol=0.051)
+    assert designs["a"].median() == pytest.approx(45, abs=8)  # the best a, once b must be 79.75 − a
+
+
+def test_arrays_keep_their_subspace():
+    rng = np.random.default_rng(0)
+    A = np.linalg.qr(rng.normal(size=(12, 3)))[0]
+    x = rng.normal(size=(80, 3)) @ A.T
+    model = RCGDM(**QUICK).fit(x, x @ A[:, 0])
+    designs = model.sample(10)
+    assert isinstance(designs, np.ndarray) and model.d_ == 3
+    assert np.abs(designs - designs @ A @ A.T).max() < 1e-4
+    assert model.predict(designs) == pytest.approx(designs @ A[:, 0], abs=0.05)
+    assert np.min(designs @ A[:, 0]) > np.quantile(x @ A[:, 0], 0.9)
+
+
+def test_unlabelled_rows_show_a_curved_support():
+    angle = np.random.default_rng(0).uniform(0, 2 * np.pi, 600)
+    ring = np.column_stack([np.cos(angle), np.sin(angle)])
+    designs = RCGDM(**QUICK).fit(ring[:30], ring[:30].sum(axis=1), unlabeled=ring[30:]).sample(10)
+    assert np.linalg.norm(designs, axis=1).max() < 1.2  # the ranges alone would allow the corner, at 1.41
+    assert designs.sum(axis=1).min() > 1.35
+
+
+def test_a_ridge_that_falls_again_is_not_overshot():
+    rng = np.random.default_rng(0)
+    x, W = rng.normal(size=(300, 8)), rng.normal(size=(8, 2)) / 3
+
+    def truth(x):
+        return np.sin(1.5 * x @ W[:, 0]) - (x @ W[:, 1] - 1) ** 2 / 2
+
+    assert np.median(truth(RCGDM(**QUICK).fit(x, truth(x) + 0.05 * rng.normal(size=300)).sample())) > 0.9
+
+
+def test_a_motif_is_learned_wherever_it_lies():
+    rng = np.random.default_rng(0)
+    dna = pd.DataFrame({"dna": ["".join(row) for row in rng.choice(list("ACGT"), (120, 10))]})
+    y = dna["dna"].str.count("GA") + 0.1 * rng.normal(size=120)
+    designs = RCGDM(fix={"dna": "T?????????"}, steps=300).fit(dna, y).sample(8)["dna"]
+    assert designs.str.fullmatch("T[ACGT]{9}").all() and designs.str.count("GA").median() >= 3
+
+
+def test_preferences_stand_in_for_rewards():
+    rng = np.random.default_rng(0)
+    pairs = np.array([rng.choice(40, 2, replace=False) for _ in range(200)])
+    upset = strength(X)[pairs] @ [1, -1] / 3 < rng.logistic(size=200)
+    pairs[upset] = pairs[upset, ::-1]
+    model = RCGDM(**QUICK).fit(X, preferences=pairs)
+    assert model.held_out_.error < 0.3
+    assert np.median(strength(model.sample())) > np.quantile(strength(X), 0.9)
+    assert np.polyfit(strength(X) / 3, model.predict(X), 1)[0] == pytest.approx(1, abs=0.35)  # log odds
+
+
+def test_repeats_do_not_make_noise_look_informative():
+    noise = np.random.default_rng(0).normal(size=25)
+    with pytest.warns(UninformativeRewardWarning):
+        model = RCGDM(**QUICK).fit(pd.concat([X[:25]] * 3), np.tile(noise, 3))
+    assert model.held_out_.error > 0.9 * noise.std()
+
+
+def test_a_small_space_gives_what_is_left_of_it():
+    grid = pd.DataFrame(itertools.product(range(4), range(4), "xy"), columns=["p", "q", "r"])
+    y = np.where(np.arange(32) % 5 == 1, np.nan, grid["p"] + grid["q"])
+    model = RCGDM(**QUICK).fit(grid, y)
+    assert set(model.sample(7, candidates=256).itertuples(index=False)) == set(
+        grid[1::5].itertuples(index=False)
+    )
+    with pytest.raises(InputError, match="Only 7 new designs"):
+        model.sample(8, candidates=256)
+    with pytest.raises(InputError, match="only 32 different designs"):
+        model.sample(1000)
+
+
+@pytest.mark.parametrize(
+    ("options", "arguments", "message"),
+    [
+        ({}, {"X": X[:12], "y": Y[:12]}, "Too few rows have a reward: 12"),
+        ({}, {"X": pd.concat([X[:4]] * 10)}, "Too few different designs"),
+        ({}, {"y": np.ones(40)}, "constant at 1"),
+        ({}, {"y": Y[1:]}, "one reward for each of the 40 rows"),
+        ({}, {"y": [*Y[1:], "broke"]}, "row 39 has 'broke'"),
+        ({}, {"y": X["a"]}, "also a column of X"),
+        ({}, {"y": None}, "either rewards or preferences"),
+        ({}, {"y": None, "preferences": [[0, 40]] * 20}, "names row 40"),
+        ({}, {"y": None, "preferences": [[3, 3]] * 20}, "with itself"),
+        ({}, {"y": None, "preferences": [[0, 1]] * 50_001}, "50,000 preferences"),
+        ({}, {"unlabeled": X[["a", "b"]]}, "lack the column 'c'"),
+        ({"ignore": ["hour"]}, {}, "did you mean 'hours'"),
+        ({"ignore": list(X)}, {}, "Every column is ignored"),
+        ({"roles": {"a": "integer"}}, {}, "whole numbers"),
+        ({"fix": {"mould": "tin"}}, {}, "never has 'tin'"),
+        ({"fix": {"a": 70, "b": 50}}, {}, r"a \+ b \+ c = 100"),
+        ({"fix": dict(X.iloc[0])}, {}, "nothing left to design"),
+        ({"bounds": {"hours": (2.2, 2.8)}}, {}, "No integer lies between"),
+        ({"bounds": {"mould": (0, 1)}}, {}, "has no bounds"),
+        ({"d": 6}, {}, "only 5 directions"),
+        ({"random_state": -1}, {}, "random_state cannot be -1"),
+    ],
+)
+def test_bad_input_names_its_cause(options, arguments, message):
+    with pytest.raises(InputError, match=message):
+        RCGDM(**options).fit(**{"X": X, "y": Y} | arguments)
+
+
+def test_scikit_learn_can_clone_and_score_it(model):
+    fresh = recipes(100, 1)
+    assert model.score(fresh, strength(fresh)) > 0.9
+    with pytest.raises(NotFittedError):
+        clone(model).sample()
+
+
+def test_a_saved_model_gives_the_same_designs(tmp_path):
+    array = X[["a", "b", "c", "hours"]].to_numpy()
+    model = RCGDM(fix={3: np.int64(4)}, bounds={0: (20, None)}, **QUICK).fit(array, Y)
+    model.save(tmp_path / "model")
+    loaded = RCGDM.load(tmp_path / "model")
+    pd.testing.assert_frame_equal(loaded.propose(4), model.propose(4))
+    assert loaded.fix == {3: 4} and loaded.held_out_ == model.held_out_ and loaded.trust_.equals(model.trust_)
+
+
+def test_a_model_of_format_1_still_opens():
+    """The file was fitted to `strength` plus one for each GA in a column of DNA. Never save it again."""
+    model = RCGDM.load(HERE / "design_model_1.safetensors")
+    noted = json.loads((HERE / "design_model_1.json").read_text())
+    then = pd.DataFrame(noted["designs"])
+    mean, deviation = model.predict(then, return_std=True)
+    np.testing.assert_allclose([mean, deviation], then[["predicted_reward", "uncertainty"]].T, rtol=1e-6)
+    designs = model.propose(len(then), candidates=len(then))
+    assert designs["predicted_reward"].mean() == pytest.approx(then["predicted_reward"].mean(), abs=0.5)
+    trained_on = model.designer_.encoding.read(pd.DataFrame(noted["a training row"]))
+    assert not len(model.designer_.fresh(trained_on))
+
+
+def test_other_files_are_refused(tmp_path):
+    saved, path = (HERE / "design_model_1.safetensors").read_bytes(), tmp_path / "model"
+    cases = {
+        saved.replace(b'"version":"1"', b'"version":"9"'): "format version 9",
+        saved.replace(b"held_out", b"held_off"): "damaged",
+        saved[:-10]: "damaged",
+        safetensors.numpy.save({"w": np.ones(3)}): "not a model saved by rcgdm",
+    }
+    for content, message in cases.items():
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=message):
+            RCGDM.load(path)
+
+
+def test_importing_the_package_is_light():
+    code = (
+        "import sys, rcgdm, sims.commands.design; assert not {'numpy', 'torch', 'pandas'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_manual_s_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    examples = re.findall(r"```python\n(.*?)```", (HERE.parents[1] / "docs/api.md").read_text(), re.DOTALL)
+    assert len(examples) >= 3
+    exec("\n".join(examples), {})

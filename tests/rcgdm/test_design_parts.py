@@ -1,0 +1,266 @@
+"""The parts around Algorithm 1, each against an independent route."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.optimize
+import scipy.sparse
+from sklearn.gaussian_process.kernels import Matern
+
+from rcgdm.data import Labels, Preferences, PseudoLabelled, Rows
+from rcgdm.design import heldout, kernel
+from rcgdm.design.columns import describe
+from rcgdm.design.denoiser import AnchoredNetwork
+from rcgdm.design.encoding import Encoding
+from rcgdm.design.features import features_for
+from rcgdm.design.region import Region
+from rcgdm.design.reward import GaussianProcess, _regress
+from rcgdm.design.support import Support
+from rcgdm.errors import InputError
+from rcgdm.process import Process
+from rcgdm.streams import Streams
+
+SEEDS = range(12)
+ROWS = np.arange(40)
+
+
+def encoded(table):
+    table = pd.DataFrame(table)
+    return Encoding.fit(describe(table, [], {})[0], table)
+
+
+def words(letters, length, seed=0):
+    return ["".join(row) for row in np.random.default_rng(seed).choice(list(letters), (40, length))]
+
+
+def mixture(rng, parts, decimals):
+    amounts = rng.multinomial(100 * 10**decimals, rng.dirichlet(np.full(parts, 0.6), 60))
+    return amounts / 10**decimals
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "role"),
+    [
+        ("a", ROWS / 7, "number"),
+        ("a", ROWS % 5 * 1.0, "integer"),
+        ("heat", ROWS + 20, "integer"),
+        ("a", ROWS % 2 == 0, "category"),
+        ("a", pd.Categorical(ROWS % 3), "category"),
+        ("a", ["red", "tan"] * 20, "category"),
+        ("a", ["007", "012"] * 20, "category"),
+        ("a", [word for word in words("ABDEFGHKL", 3)[:20] for _ in "12"], "category"),
+        ("a", words("ACGT", 6), "sequence"),
+        ("a", words("ACDEFGHIKLMNPQRSTVWY", 9), "sequence"),
+        ("a", words("01", 10), "sequence"),
+        ("a", ROWS + 1, None),
+        ("Sample ID", 1000 + ROWS * 7 % 41, None),
+        ("a", [f"S{k:03}" for k in ROWS], None),
+        ("a", [f"{k + 95:03}" for k in ROWS], None),
+        ("a", [np.nan] * 40, None),
+        ("predicted_reward", ROWS / 7, None),
+    ],
+)
+def test_roles(name, cells, role):
+    columns, ignored = describe(pd.DataFrame({"other": ROWS / 3, name: cells}), [], {})
+    assert [column.role for column in columns[1:]] == ([role] if role else [])
+    assert (name in ignored) == (role is None)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ([*(ROWS[1:] / 7), "<0.1"], "mostly numbers, but row 39 has '<0.1'"),
+        ([*(ROWS[1:] / 7), np.nan], "row 39 is empty"),
+        ([*(ROWS[1:] / 7), np.inf], "finite"),
+        ([f"{k} mg" for k in ROWS], "move the unit"),
+        ([*words("ACGT", 6)[1:], "ACGTA"], "6 letters, but row 39 has 'ACGTA'"),
+        (words("ACGT", 600), "limits are 2,048 a row"),
+    ],
+)
+def test_bad_cells_are_named(cells, message):
+    with pytest.raises(InputError, match=message):
+        encoded({"a": cells})
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_table_survives_encoding(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "number": (rng.normal(size=40) + 50 * seed).round(seed % 4 + 1) * 10.0 ** (seed - 9),
+            "rate": 10 ** rng.uniform(-6, 0, 40),
+            "count": rng.integers(-5, 5, 40),
+            "kind": rng.choice(["=x", "é", "007"], 40),
+            "dna": words("ACGT", 5, seed),
+        }
+    ).iloc[rng.integers(40, size=60)]
+    encoding, values = encoded(table)
+    back = encoding.decode(encoding.encode(values))
+    back[:, 2] = back[:, 2].round()
+    pd.testing.assert_frame_equal(encoding.write(back), table.reset_index(drop=True), rtol=1e-9, atol=0)
+    assert encoding.columns[1].log
+    assert pd.Series(encoding.keys(values)).duplicated().tolist() == table.duplicated().tolist()
+
+
+def equations(table):
+    encoding, values = encoded(table)
+    return set(Region.fit(encoding, values, {}, {}).relations.sentences(encoding))
+
+
+def test_equations_are_found_and_no_others():
+    rng = np.random.default_rng(0)
+    two_sums = np.column_stack([mixture(rng, 3, 1), mixture(rng, 2, 2) / 100, rng.random(60)])
+    assert equations(pd.DataFrame(two_sums, columns=list("abcdef"))) == {"a + b + c = 100", "d + e = 1"}
+    rounded = (100 * rng.dirichlet(np.ones(4), 60)).round()
+    assert equations(pd.DataFrame(rounded, columns=list("abcd"))) == {"a + b + c + d = 100"}
+    solvent = rng.choice(["ethanol", "water"], 60)
+    boils = {"boils": np.where(solvent == "water", 100, 78), "solvent": solvent}
+    assert equations(boils) == {"boils - 22 * [solvent is water] = 78"}
+    wild = rng.normal(size=(60, 3))
+    assert equations(wild) == set()
+    wild[0, :2] = 1e4
+    assert equations(wild) == set()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_repair_keeps_sums_bounds_and_grid(seed):
+    rng, parts, decimals = np.random.default_rng(seed), 3 + seed % 5, seed % 3
+    encoding, values = encoded(mixture(rng, parts, decimals))
+    region = Region.fit(encoding, values, {0: 12} if seed % 2 else {}, {1: (5, 60)})
+    wanted = values + 10 * rng.normal(size=values.shape)
+    repaired = region.repair(wanted)
+    assert len(repaired) == len(wanted)
+    np.testing.assert_allclose(repaired.sum(axis=1), 100, atol=1e-9)
+    assert np.array_equal(repaired, repaired.round(max(c.decimals for c in encoding.columns)))
+    assert np.all(repaired[:, 2:] <= values[:, 2:].max(axis=0)) and repaired.min() >= 0
+    assert repaired[:, 1].min() >= 5 and repaired[:, 1].max() <= 60
+    assert not seed % 2 or set(repaired[:, 0]) == {12}
+
+
+def test_projection_is_the_nearest_point():
+    rng = np.random.default_rng(0)
+    encoding, values = encoded(mixture(rng, 5, 2))
+    region = Region.fit(encoding, values, {}, {})
+    wanted = values[:8] + rng.uniform(-1, 1, (8, 5)) * region.spread
+    for start, found in zip(wanted, region.project(wanted), strict=True):
+        nearest = scipy.optimize.minimize(
+            lambda v, start=start: np.sum(((v - start) / region.spread) ** 2),
+            start,
+            bounds=list(zip(region.low, region.high, strict=True)),
+            constraints={"type": "eq", "fun": lambda v: v.sum() - 100},
+            tol=1e-14,
+        )
+        np.testing.assert_allclose(found, nearest.x, atol=1e-3)
+
+
+def test_motifs_count_words():
+    sequences = words("ACGT", 9)
+    encoding, values = encoded({"dna": sequences})
+    triples = features_for(encoding).motifs[2]
+    counts = triples(encoding.encode(values)).reshape(40, len(triples.patterns), 64)
+    for text, found in zip(sequences, counts, strict=True):
+        for (_, j, k), row in zip(triples.patterns, found, strict=True):
+            expected = Counter(zip(text, text[j:], text[k:], strict=False))
+            assert sorted(row[row > 0]) == sorted(expected.values())
+
+
+def smooth_problem(n=50):
+    rng = np.random.default_rng(1)
+    encoding, values = encoded({"a": rng.random(n), "b": rng.random(n), "c": rng.choice(list("xyz"), n)})
+    x = encoding.encode(values)
+    y = np.sin(2 * x[:, 0]) + x[:, 2] + 0.1 * rng.normal(size=n)
+    return encoding, x, y
+
+
+def test_the_evidence_has_the_gradient_that_it_claims(monkeypatch):
+    minimize, errors = scipy.optimize.minimize, []
+
+    def checking(loss, guess, **options):
+        numerical = scipy.optimize.approx_fprime(guess, lambda logs: loss(logs)[0], 1e-6)
+        errors.append(np.abs(numerical - loss(guess)[1]).max())
+        return minimize(loss, guess, **options)
+
+    monkeypatch.setattr(scipy.optimize, "minimize", checking)
+    encoding, x, y = smooth_problem()
+    GaussianProcess(encoding).fit(Labels(Rows(np.column_stack([x, y])[None])), 1, Streams())
+    GaussianProcess(encoding).fit(Preferences(x[None, 1:], x[None, :-1]), 1, Streams())
+    assert len(errors) == 2 and max(errors) < 1e-3
+
+
+def test_the_posterior_is_the_textbook_gaussian_process():
+    encoding, x, y = smooth_problem()
+    features, seen = features_for(encoding), scipy.sparse.eye_array(40, format="csr")
+    prior = kernel.fit_prior(x[:40], seen, y[:40], features, encoding.widths)
+    K = prior.variances[0] * Matern(1 / prior.basis.sharpness, nu=2.5)(x) + 1
+    for block, variance in zip(features(x), prior.variances[1:], strict=False):
+        centred = block - block[:40].mean(axis=0)
+        K += variance * centred @ centred.T
+    gain = np.linalg.solve(K[:40, :40] + prior.noise * np.eye(40), K[:40, 40:]).T
+    posterior = _regress(prior, np.column_stack([x, y])[:40])
+    mean, variance = posterior.moments(x[40:])
+    np.testing.assert_allclose([mean, posterior(x[None, 40:])[0]], [gain @ y[:40]] * 2, atol=1e-5)
+    np.testing.assert_allclose(variance, np.diag(K[40:, 40:] - gain @ K[:40, 40:]), atol=1e-5)
+
+
+def test_the_score_of_gaussian_data_is_the_closed_form():
+    rng = np.random.default_rng(0)
+    encoding, _ = encoded(rng.random((40, 2)))
+    data = PseudoLabelled(Rows(rng.normal(size=(1, 20_000, 2))), lambda x: x[..., 0], 0.5, Streams())
+    score = AnchoredNetwork(encoding, steps=100).fit(data, 2, Process(), Streams())
+    m, h, x = Process.m(0.5), Process.h(0.5), 0.5 * rng.normal(size=(1, 50, 2)) + [1, 0]
+    mean, variance = np.array([1.5 / 1.25, 0]), np.array([1 - 1 / 1.25, 1])  # of x given x₁ + noise = 1.5
+    assert np.abs(score(x, np.array([1.5]), 0.5) - (m * mean - x) / (m**2 * variance + h)).mean() < 0.1
+
+
+class Recorder:
+    """A reward model that notes the designs that it is trained on, and those that it is asked about."""
+
+    noise = 1.0
+
+    def __init__(self):
+        self.trained, self.asked = [], []
+
+    def fit(self, labels):
+        seen = labels.x if isinstance(labels, Labels) else [labels.winners, labels.losers]
+        self.trained.append(set(np.ravel(seen)))
+        return self
+
+    def __call__(self, x):
+        self.asked.append((x.ravel(), self.trained[-1]))
+        return x[..., 0]
+
+    def moments(self, x):
+        return self(x) * 0, np.zeros(len(x))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_repeats_stay_on_one_side_of_the_split(seed):
+    rng, recorder = np.random.default_rng(seed), Recorder()
+    designs = np.unique(rng.integers(15, size=60), return_inverse=True)[1]
+    y = rng.normal(size=60)
+    check = heldout.check_labels(
+        recorder.fit, Labels(Rows(np.column_stack([designs, y])[None])), designs, 3, rng
+    )
+    assert all(trained.isdisjoint(asked) for asked, trained in recorder.asked)
+    assert check.count == 60 and check.error == pytest.approx(3 * np.sqrt(np.mean(y**2)))
+
+    recorder, pairs = Recorder(), np.array([rng.choice(30, 2, replace=False) for _ in range(80)])
+    check = heldout.check_preferences(recorder.fit, Preferences(*pairs.T[:, None, :, None]), pairs, rng)
+    for (winners, trained), (losers, _) in zip(recorder.asked[::2], recorder.asked[1::2], strict=True):
+        assert not any({*pair} <= trained for pair in zip(winners, losers, strict=True))
+    assert check.error == pytest.approx(np.mean(pairs[:, 0] < pairs[:, 1]))
+
+
+def test_shift_and_distance_match_their_definitions():
+    rng = np.random.default_rng(0)
+    rows, x = rng.normal(size=(50, 3)), rng.normal(2, 1, size=(20, 3))
+    rows -= rows.mean(axis=0)
+    support = Support.fit(rows, rows, rows, None, discrete=False)
+    assert support.shift(x) == pytest.approx(
+        np.trace(np.linalg.solve((rows.T @ rows + np.eye(3)) / 50, x.T @ x / 20))
+    )
+    np.testing.assert_allclose(
+        support.distance(x), np.linalg.norm(x[:, None] - rows, axis=2).min(axis=1), 1e-4
+    )

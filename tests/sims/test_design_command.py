@@ -1,0 +1,164 @@
+"""`rcgdm design`, as a user runs it."""
+
+import errno
+import os
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from sims.plots.trust import plot_trust
+
+DESIGN = "design table.csv --reward yield -n 4 --candidates 256 --no-plot --out out.csv"
+
+
+@pytest.fixture
+def table(shell):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "name": [f"S{k}" for k in range(40)],
+            "heat (°C)": rng.uniform(20, 90, 40).round(2),
+            "days": rng.integers(1, 30, 40),
+            "flask": rng.choice(["=1+1", "007"], 40),
+        }
+    )
+    table["yield"] = (table["heat (°C)"] / 10 + table["days"] / 10 + 0.2 * rng.normal(size=40)).round(3)
+    table.to_csv("table.csv", index=False)
+    return table
+
+
+def test_the_designs_and_the_account(shell, table):
+    table.assign(purity=2 * table["yield"] + np.arange(40) % 3 / 5, cost=1.5).to_csv("table.csv", index=False)
+    options = (
+        "--reward YIELD --fix Days=28 'flask==1+1' --bound 'heat (°C)=:100' --ignore cost --minimize -n 5"
+    )
+    said = shell(f"design table.csv {options} --target -50 --out new/out.csv").stdout
+    designs = pd.read_csv("new/out.csv")
+    assert list(designs) == ["heat (°C)", "days", "flask", "purity", "predicted_reward", "uncertainty"]
+    assert len(designs) == 5 and set(designs["days"]) == {28} and set(designs["flask"]) == {"'=1+1"}
+    lines = {" ".join(line.split()) for line in said.splitlines()}
+    assert {
+        "days input: integer, fixed at 28",
+        "cost ignored (as asked)",
+        "yield reward, to minimise",
+    } <= lines
+    for phrase in ("Held-out error", "off_support", "'purity' follows the reward", "-50 is out of reach"):
+        assert phrase in said
+    assert Path("new/out-trust.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_table_as_people_save_it_gives_the_same_designs(shell, table):
+    shell(DESIGN)
+    clean = Path("out.csv").read_bytes()
+    assert pd.read_csv("out.csv")["predicted_reward"].min() > table["yield"].quantile(0.9)
+    saved = table.rename(columns={"yield": "Yield"}).to_csv(index=False, sep=";", decimal=",")
+    Path("table.csv").write_text("Trials;;;;\n\n" + saved.replace("\nS7;", "\n;;;;\nS7;"), "utf-8-sig")
+    shell(DESIGN)
+    assert Path("out.csv").read_bytes() == clean
+
+
+def test_text_stays_text_in_a_workbook(shell, table):
+    book = openpyxl.Workbook()
+    for row in [["=name", *table.columns[1:]], *table.assign(name=["@x", "-y"] * 20).to_numpy().tolist()]:
+        book.active.append(row)
+    for cell in (cell for row in book.active for cell in row if cell.data_type == "f"):
+        cell.data_type = "s"
+    book.save("table.xlsx")
+    shell(DESIGN.replace(".csv", ".xlsx") + " --fix flask=007")
+    header, *rows = openpyxl.load_workbook("out.xlsx").active
+    assert (header[0].value, header[0].data_type) == ("=name", "s")
+    assert {(row[3].value, *(cell.data_type for cell in row)) for row in rows} == {("007", *"snnsnn")}
+
+
+def test_empty_rewards_and_a_second_table_are_the_same_unlabelled_data(shell, table):
+    table.assign(**{"yield": table["yield"][:30]}).to_csv("table.csv", index=False)
+    shell(DESIGN)
+    together = Path("out.csv").read_bytes()
+    table[:30].to_csv("table.csv", index=False)
+    table[30:][["flask", "days", "heat (°C)"]].rename(columns=str.upper).to_csv("more.csv", index=False)
+    shell(f"{DESIGN} --unlabeled more.csv")
+    assert Path("out.csv").read_bytes() == together
+
+
+def test_preferences(shell, table):
+    rng, names = np.random.default_rng(0), table.sort_values("yield", ascending=False)["name"].to_numpy()
+    pairs = pd.DataFrame([names[np.sort(rng.choice(40, 2, replace=False))] for _ in range(100)])
+    pairs.set_axis(["Winner", "Loser"], axis=1).to_csv("pairs.csv", index=False)
+    line = DESIGN.replace("--reward yield", "--preferences pairs.csv --id name --ignore yield")
+    assert "held-out pairs wrongly" in shell(line).stdout
+    assert pd.read_csv("out.csv")["heat (°C)"].min() > table["heat (°C)"].quantile(0.75)
+    Path("pairs.csv").write_text("winner,loser\nS1,S2\nS3,S99\n")
+    assert "line 3 has 'S99'" in shell(line, status=2).stderr
+
+
+def test_a_useless_model_says_so(shell, table):
+    table.assign(**{"yield": np.random.default_rng(1).normal(size=40)}).to_csv("table.csv", index=False)
+    assert "no better than a constant" in shell(DESIGN).stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--out table.csv", "is an input"),
+        ("--out link.csv", "is an input"),
+        ("--out missing/../table.csv", "is an input"),
+        ("--unlabeled out.csv", "is an input"),
+        ("--out .", "cannot be written"),
+        ("--out table.csv/out.csv", "cannot be written"),
+        ("--out out.doc", "must end in .csv"),
+        ("--reward yeild", "did you mean 'yield'"),
+        ("--reward name", "line 2 has 'S0'"),
+        ("--ignore yield", "is the reward"),
+        ("--fix days", "COL=VALUE"),
+        ("--fix days=many", "not a number"),
+        ("--fix days=1 Days=2", "given twice"),
+        ("--bound days=5", "LOW:HIGH"),
+        ("--bound days=9:3", "No integer lies between 9 and 3"),
+        ("--role days=date", "must be one of"),
+        ("--id name", "go together"),
+        ("-n 0", "n cannot be 0"),
+        ("-n 100000000", "10000"),
+        ("--target nan", "finite"),
+    ],
+)
+def test_bad_input_changes_no_file(shell, table, options, message):
+    Path("out.csv").write_text("earlier designs")
+    os.link("table.csv", "link.csv")
+    before = shell.files()
+    assert message in shell(f"{DESIGN} {options}", status=2).stderr
+    assert shell.files() == before
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda table: table[:9], "Too few rows"),
+        (lambda table: table.assign(**{"yield": 2}), "'yield' is constant"),
+        (lambda table: table.assign(days=[3, "three", *table["days"][2:]]), "line 3 has 'three'"),
+        (lambda table: table.assign(days=table["days"][1:]), "line 2 is empty"),
+    ],
+)
+def test_a_bad_table_names_its_cause(shell, table, change, message):
+    change(table).to_csv("table.csv", index=False)
+    assert message in shell(DESIGN, status=2).stderr
+
+
+def test_a_failed_write_leaves_the_earlier_designs(shell, table, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    Path("out.csv").write_text("earlier designs")
+    before = shell.files()
+    monkeypatch.setattr(os, "fsync", full)
+    assert "No space left" in shell(DESIGN, status=1).stderr
+    assert shell.files() == before
+
+
+def test_the_plot_draws_each_measure_against_the_target():
+    trust = pd.DataFrame({"target": [2, 1], "predicted": [3, 4], "shift": [5, 6], "off_support": [7, 8]})
+    figure = plot_trust(trust.assign(uncertainty=0.1), 1.5, 0.3, "cost in $", None)
+    curves = [axes.lines[0].get_xydata().tolist() for axes in figure.axes]
+    assert curves == [[[1, 4], [2, 3]], [[1, 6], [2, 5]], [[1, 8], [2, 7]]]
