@@ -1,0 +1,84 @@
+"""Runs docs/extending.md as it is written."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from sims.sweeps import source
+from sims.sweeps.source import source_hash
+from sims.sweeps.store import Store
+
+PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text(encoding="utf-8")
+COMPARE, OWN_STUDY, PACKAGE_STUDY = re.findall(r"```sh\nrcgdm (.*)\n```", PAGE)
+
+
+@pytest.fixture
+def lab(shell):
+    for name, text in re.findall(r"```(?:python|yaml)\n# (\S+)\n(.*?)```", PAGE, re.DOTALL):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text, encoding="utf-8")
+
+
+def edit(name, old, new):
+    text = Path(name).read_text(encoding="utf-8")
+    assert old in text
+    Path(name).write_text(text.replace(old, new), encoding="utf-8")
+
+
+def verdicts():
+    return {v["study"]: v for v in json.loads(Path("outputs/quick/verdicts.json").read_bytes())}
+
+
+def test_an_edit_recomputes_the_rows_of_its_own_learner_alone(shell, lab):
+    def run():
+        shell.spawn(COMPARE)
+        return Store("outputs/run").read().groupby("reward").agg({"e1": "mean", "written": "max"})
+
+    first = run()
+    assert first.e1["mine"] < first.e1["ridge"] / 5
+    edit("lab/monomials.py", "z[..., i] * z[..., j]", "z[..., i]")
+    second = run()
+    assert second.e1["mine"] > 5 * first.e1["mine"]
+    assert second.written["ridge"] == first.written["ridge"]
+
+
+def test_the_claim_passes_and_a_new_exponent_costs_no_run(shell, lab):
+    shell.spawn(OWN_STUDY)
+    assert verdicts()["bent_labels"]["verdict"] in ("tight", "holds")
+    assert verdicts()["bent_control"]["verdict"] == "violated"
+    jobs = shell.jobs("outputs/quick")
+    edit("lab/study/bent_labels.yaml", "-1/2", "-1")
+    shell.spawn(OWN_STUDY, status=1)
+    assert verdicts()["bent_labels"]["verdict"] == "violated"
+    assert shell.jobs("outputs/quick") == jobs
+
+
+def test_a_learner_runs_through_the_packages_study_and_again_once_edited(shell, lab):
+    shell.spawn(PACKAGE_STUDY)
+    before = Store("outputs/quick").read()
+    assert set(before.reward[before.studies == "labels:quick"]) == {"mine"}
+    assert -0.8 < verdicts()["labels"]["slope"] < -0.3
+    assert "reward=mine" not in verdicts()["control_ridge"]["command"]
+    edit("lab/mine.py", "self.lam *", "2 * self.lam *")
+    shell.spawn(PACKAGE_STUDY)
+    after = Store("outputs/quick").read()
+    assert ((after.e1 != before.e1) == (before.reward == "mine")).all()
+
+
+@pytest.mark.parametrize("edited", ["__init__.py", "learner.py", "sub/helper.py", "starred.py", "late.py"])
+def test_the_hash_follows_every_kind_of_import(tmp_path, monkeypatch, edited):
+    def hashed(folder, changed):
+        package = tmp_path / folder / "theirs"
+        (package / "sub").mkdir(parents=True)
+        learner = "from .sub import helper\nfrom theirs.starred import *\ndef f():\n    import theirs.late\n"
+        for name in ["__init__.py", "learner.py", "sub/helper.py", "starred.py", "late.py", "unused.py"]:
+            (package / name).write_text(learner * (name == "learner.py") + "x = 1\n" * (name == changed))
+        with monkeypatch.context() as patch:
+            patch.syspath_prepend(package.parent)
+            for cached in (source_hash, source._module, source._is_library):
+                cached.cache_clear()
+            return source_hash(("theirs.learner.Learner",))
+
+    assert hashed("a", None) == hashed("b", "unused.py") != hashed("c", edited)

@@ -1,0 +1,85 @@
+"""Ray and SLURM need daemons, so scripts/clusters.sh tests those."""
+
+import os
+import pickle
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+from omegaconf import OmegaConf
+from pandas.testing import assert_frame_equal
+
+from rcgdm.errors import InputError
+from sims.sweeps.compose import composer
+from sims.sweeps.execute import execute
+from sims.sweeps.launch import Worker, share_out
+from sims.sweeps.plan import plan
+from sims.sweeps.store import Store
+
+JOBLIB, SUBMITIT = "hydra/launcher=joblib hydra.launcher.n_jobs=2", "hydra/launcher=submitit_local"
+NEURAL = "score=subspace score.steps=20 d=2 D=6 n1=256 samples=32 sampler.steps=4"
+no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+
+
+def planned(folder, *overrides, **options):
+    with composer() as compose:
+        return plan([compose.setting({}, overrides)], Store(folder), **options)
+
+
+@pytest.mark.parametrize(
+    ("command", "launcher"),
+    [
+        (f"run -m {NEURAL} n2=64,128 a=1,2 seeds=2", JOBLIB),
+        ("run -m n2=range(64,96) a=1,2 seeds=2", SUBMITIT),
+        ("verify control_stopping", JOBLIB),
+        ("verify control_stopping", SUBMITIT),
+    ],
+    ids=["run-joblib", "run-submitit", "verify-joblib", "verify-submitit"],
+)
+def test_a_launcher_gives_the_rows_of_a_serial_run(shell, faulty, command, launcher):
+    shell(f"{command} {faulty} out=serial")
+    shell.spawn(f"{command} {faulty} {launcher} out=launched", env={"OMP_NUM_THREADS": "2"})
+    assert_frame_equal(shell.rows("launched"), shell.rows("serial"), check_exact=True)
+    assert not list(Path("launched").rglob("tasks-*"))
+
+
+def test_tasks_hold_each_job_once_and_are_worth_launching(tmp_path):
+    [job] = planned(tmp_path)
+    cheap = [replace(job, name=str(number)) for number in range(1000)]
+    costly = [replace(job, cheap=False) for job in cheap]
+    for jobs, most, count in [(cheap[:5], 9, 1), (cheap[:64], 9, 4), (costly[:5], 9, 5), (costly, 9, 9)]:
+        tasks = share_out(jobs, most)
+        assert len(tasks) == count
+        assert sorted(job.name for task in tasks for job in task) == sorted(job.name for job in jobs)
+
+
+def test_a_worker_needs_the_submitters_folder_and_code(tmp_path):
+    worker, config = Worker(Store(tmp_path), tmp_path, (), os.getpid()), OmegaConf.create({"task": 0})
+    with pytest.raises(RuntimeError, match="cannot see"):
+        worker(config)
+    (tmp_path / "0.pickle").write_bytes(pickle.dumps([replace(*planned(tmp_path), source="other")]))
+    with pytest.raises(RuntimeError, match="code"):
+        worker(config)
+    assert Store(tmp_path).read().empty
+
+
+@no_gpu
+def test_only_the_workers_need_the_gpu(tmp_path):
+    overrides = [*NEURAL.split(), "device=cuda", "seeds=16"]
+    with pytest.raises(InputError, match="no GPU"):
+        planned(tmp_path, *overrides)
+    jobs = planned(tmp_path, *overrides, elsewhere=True)
+    assert [len(job.replicates) for job in jobs] == [16]
+    execute(jobs, Store(tmp_path))
+    assert Store(tmp_path).read().status.str.contains("no GPU").all()
+
+
+@no_gpu
+@pytest.mark.parametrize(("planner_has_gpu", "device"), [(True, "cpu"), (False, "cuda")])
+def test_the_device_column_is_the_workers(tmp_path, monkeypatch, planner_has_gpu, device):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: planner_has_gpu)
+    jobs = planned(tmp_path, *NEURAL.split(), "seeds=1", elsewhere=True)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: not planner_has_gpu)
+    execute(jobs, Store(tmp_path))
+    assert Store(tmp_path).read().device.tolist() == [device]
