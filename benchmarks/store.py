@@ -1,6 +1,6 @@
 """How long a store of 100,000 rows takes to open, by the size of its jobs.
 
-python benchmarks/store.py [ROWS_PER_JOB ...]
+python benchmarks/store.py [ROWS_PER_JOB ...], each a divisor of 100,000 and at most 256
 """
 
 import json
@@ -18,6 +18,7 @@ from sims.sweeps.plan import plan
 from sims.sweeps.store import Store
 
 ROWS = 100_000
+HEADER = "| Rows a job | Job files | Open | Open with no index | Write `runs.csv` and the index |"
 
 
 def fill(store: Store, rows_per_job: int) -> None:
@@ -43,14 +44,13 @@ def seconds(action: Callable[[], object], repeats: int) -> float:
 
 
 def main(sizes: list[int]) -> None:
-    print(
-        "| Rows a job | Job files | Open, never published | Write `runs.csv` | Open |\n|---|---|---|---|---|"
-    )
+    print(HEADER, "|---" * 5 + "|", sep="\n")
     for size in sizes:
         with tempfile.TemporaryDirectory() as folder:
             store = Store(Path(folder))
             fill(store, size)
-            times = [seconds(store.read, 1), seconds(store.publish, 1), seconds(store.read, 3)]
+            unindexed, publishing = seconds(store.read, 1), seconds(store.publish, 1)
+            times = [seconds(store.read, 3), unindexed, publishing]
             assert len(store.read()) == ROWS
             print(
                 f"| {size} | {ROWS // size:,} | " + " | ".join(f"{t:.2f} s" for t in times) + " |", flush=True

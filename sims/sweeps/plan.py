@@ -48,7 +48,7 @@ def plan(settings: Sequence[Setting], store: Store, *, elsewhere: bool = False) 
     seeds: dict[str, dict[float, int]] = defaultdict(dict)
     for s in settings:
         seeds[s.id] |= {a: max(s.seeds, seeds[s.id].get(a, 0)) for a in s.a}
-    jobs = []
+    jobs: list[Job] = []
     for name, setting in {setting.id: setting for setting in settings}.items():
         source, wanted = source_of(setting), seeds[name]
         lacking = [

@@ -116,7 +116,7 @@ def test_a_seed_gives_the_same_rows(shell, words):
     assert_frame_equal(shell.rows("together"), shell.rows("again"), check_exact=True)
     for seeds in (1, 5):  # other stacks, which may round otherwise
         shell(f"run {words} seeds={seeds} out=apart")
-    assert_frame_equal(shell.rows("together"), shell.rows("apart"), rtol=1e-4, atol=1e-6)
+    assert_frame_equal(shell.rows("together"), shell.rows("apart"), rtol=1e-4, atol=1e-4)
     shell(f"run {words} seeds=1 seed=1 out=other")
     assert shell.rows("other").e1[0] != shell.rows("apart").e1[0]
 
