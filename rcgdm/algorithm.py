@@ -5,8 +5,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from rcgdm.arrays import Array
-from rcgdm.data import Data, Labels, LinearReward, Preferences, PseudoLabelled, Reward
+from rcgdm.arrays import Array, apply
+from rcgdm.data import Data, Labels, LinearReward, Preferences, PseudoLabelled, Reward, reward_moments
 from rcgdm.errors import InputError
 from rcgdm.laws import Gaussian, Law, Samples
 from rcgdm.process import Process
@@ -87,10 +87,21 @@ class Algorithm:
         law = self.generate(model, target, n, streams)
         return (law.sample(n, streams.within("sampler")) if isinstance(law, Gaussian) else law).x
 
+    def corrected_label(
+        self, model: Model, target: Array, unlabeled: Data, n: int, streams: Streams
+    ) -> Array:
+        """Past the paper: the label to condition on so that the designs' mean f̂ is the target.
 
-def corrected_target(target: Array, mean: Array, variance: Array, nu: float) -> Array:
-    """The label to condition on so that E f̂ = target, given f̂'s moments on the unlabelled designs.
-
-    Conditioning on a noisy label selects for lucky noise. This undoes it exactly if f̂(x) is Gaussian.
-    """
-    return mean + (target - mean) * (variance + nu**2) / variance
+        Conditioning on a noisy label selects for lucky noise, which `gain` undoes if f̂(x) is Gaussian.
+        Two pilot runs then measure what is left, such as a network's overshoot, and take it off.
+        """
+        mean, variance = reward_moments(model.reward, unlabeled)
+        gain = (variance + self.nu**2) / variance
+        label = mean + gain * (target - mean)
+        for pilot in (streams.within("first pilot"), streams.within("second pilot")):
+            law = self.generate(model, label, n, pilot)
+            if isinstance(law, Gaussian):
+                linear = isinstance(model.reward, LinearReward)
+                law = Samples(apply(law.V, law.mean)[:, None]) if linear else law.sample(n, pilot)
+            label = label + gain * (target - np.average(model.reward(law.x), axis=1, weights=law.weights))
+        return label

@@ -15,7 +15,7 @@ from rcgdm.arrays import Array
 from rcgdm.streams import Streams
 
 ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "weight_decay": 0.0}
-ADAM |= {"fused": True, "amsgrad": False, "maximize": False}
+ADAM |= {"amsgrad": False, "maximize": False}
 
 
 def resolve_device(device: str) -> str:
@@ -99,8 +99,10 @@ class _Adam:
 
     @torch.no_grad()
     def step(self, lr: float) -> None:
-        gradients = [p.grad for p in self.parameters if p.grad is not None]
-        adam(self.parameters, gradients, self.means, self.squares, [], self.counts, lr=lr, **ADAM)
+        gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in self.parameters]
+        # On a CPU the fused kernel rounds by a weight's place in the stack, which training would amplify.
+        kernel: dict[str, Any] = {"fused" if any(p.is_cuda for p in self.parameters) else "foreach": True}
+        adam(self.parameters, gradients, self.means, self.squares, [], self.counts, lr=lr, **kernel, **ADAM)
         for parameter in self.parameters:
             parameter.grad = None
 

@@ -10,12 +10,12 @@ sweep:
 # e1 does not depend on the score, so the true one stands in for it.
 settings: {world: holder, reward: features, score: oracle, pool: 16384}
 derive:
-  seeds: 32 * alpha / d # smooth, low-dimensional cells are the noisy ones, and the cheap ones
+  seeds: max(4, ceil(32 * alpha / d)) # smooth, low-dimensional cells are the noisy ones, and the cheap ones
 full:
   sweep:
     n2: {start: 2^7, stop: 2^15, factor: 4}
   derive:
-    seeds: 112 * alpha / d
+    seeds: max(12, ceil(112 * alpha / d))
 claims:
   - claim: 10
     case: ReLU features

@@ -17,5 +17,5 @@ claims:
     variable: n2
     exponent: -alpha/(2*alpha+d)
     by: [reward]
-    mark: reconstructed
+    mark: derived
     caveat: Our extension of claims 9 and 10, at α = 2 and d = 2. The paper's prose does not give this case.

@@ -14,4 +14,4 @@ claims:
     variable: sqrt(1 + chi2)
     exponent: 1
     mark: derived
-    caveat: The paper states a factor DistroShift(a), and this form of it is ours. It is Cauchy–Schwarz, so a worst case.
+    caveat: The paper states a factor DistroShift(a), and this form of it is ours. A weak test, as Cauchy–Schwarz makes it true and a bounded reward lets the factor vary only about threefold.

@@ -8,7 +8,7 @@ sweep:
 settings: {world: holder, latent: gaussian, n2: 1024, samples: 256, pool: 16384, seeds: 8}
 derive:
   t0: 0.01 * (n1 / 64)^(-2 / (3 * (d + 6)))
-  score.steps: n1 / 16 # 16 epochs of batches of 256: each point gets 16 noise draws
+  score.steps: ceil(n1 / 16) # 16 epochs of batches of 256: each point gets 16 noise draws
 full:
   sweep:
     n1: {start: 2^12, stop: 2^17}

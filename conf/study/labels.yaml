@@ -3,9 +3,11 @@ tags: [linear]
 controls: [control_ridge]
 meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
-  n2: {start: 2^8, stop: 2^24, factor: 4}
-settings: {seeds: 64}
+  n2: {start: 2^8, stop: 2^20, factor: 4} # within reach of a learner that reads rows
+settings: {seeds: 128}
 full:
+  sweep:
+    n2: {start: 2^8, stop: 2^24, factor: 4}
   settings: {seeds: 128}
 claims:
   - claim: 1

@@ -6,7 +6,7 @@ sweep:
   d: {start: 2, stop: 128}
 settings: {D: 128, nu: 0.125, seeds: 64}
 full:
-  settings: {seeds: 128}
+  settings: {seeds: 256}
 claims:
   - claim: 4
     statement: The reward error grows at most linearly in the latent dimension, as e1 ≲ √shift·√(d log n2 / n2).

@@ -68,10 +68,17 @@ class ReluFeatures(Options):
     max_width: int = Field(4096, ge=1, le=MAX_WIDTH)
     width: int | None = Field(None, ge=1, le=MAX_WIDTH)
 
+    def width_for(self, n: int, d: int) -> int:
+        size = self.smoothness / d * cells(n, d, self.smoothness)
+        return self.width or min(16 + math.ceil(self.growth * size), self.max_width)
+
+    def workspace(self, n: int, d: int, preferences: bool) -> int:
+        """How many numbers its largest array holds: the Gram matrix, or all the pairs' features."""
+        width = self.width_for(n, d)
+        return width * max(width, n * preferences)
+
     def fit(self, labels: Labels | Preferences, d: int, streams: Streams) -> FeatureReward:
-        size = self.smoothness / d * cells(labels.n, d, self.smoothness)
-        width = self.width or min(16 + math.ceil(self.growth * size), self.max_width)
-        kinks = random_kinks(labels, d, width, streams)
+        kinks = random_kinks(labels, d, self.width_for(labels.n, d), streams)
         constant = np.zeros_like(kinks[..., :1])
         constant[:, -1] = 1
         kinks = np.concatenate([kinks, constant], axis=-1)

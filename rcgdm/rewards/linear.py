@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 import numpy as np
-from pydantic import PositiveFloat
+from pydantic import Field
 
 from rcgdm.arrays import Array
 from rcgdm.data import Labels, LinearReward, Preferences
@@ -18,7 +18,7 @@ class Ridge(Options):
     uses_rows: ClassVar[bool] = False
     accepts: ClassVar[str] = "real"
 
-    lam: PositiveFloat = 1.0
+    lam: float = Field(1.0, ge=1e-9)  # a smaller one is lost in rounding
 
     def fit(self, labels: Labels, d: int, streams: Streams) -> LinearReward:
         x, y = labels.design_root, labels.data.root[..., -1:]
@@ -33,7 +33,7 @@ class BradleyTerry(Options):
     linear: ClassVar[bool] = True
     accepts: ClassVar[str] = "preference"
 
-    lam: PositiveFloat = 1.0
+    lam: float = Field(1.0, ge=1e-9)  # a smaller one is lost in rounding
 
     def fit(self, labels: Preferences, d: int, streams: Streams) -> LinearReward:
         pairs = zip(labels.winners, labels.losers, strict=True)

@@ -64,7 +64,7 @@ class ScoreMatching(Options):
 
     steps: PositiveInt | None = None
     effort: PositiveFloat = 6.0
-    batch: int = Field(256, ge=1, le=65536)
+    batch: int = Field(256, ge=1, le=4096)
     rate: PositiveFloat = 0.01
     label_dropout: float = Field(0.0, ge=0, lt=1)  # guidance needs an unconditional score too
     device: Device = "cpu"

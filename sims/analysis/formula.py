@@ -22,7 +22,7 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.USub: np.negative,
     ast.UAdd: np.positive,
 }
-FUNCTIONS = {"abs": np.abs, "sqrt": np.sqrt, "log": np.log, "exp": np.exp}
+FUNCTIONS = {"abs": np.abs, "sqrt": np.sqrt, "log": np.log, "exp": np.exp, "ceil": np.ceil}
 EXTREMES = {"min": np.minimum, "max": np.maximum}
 MAX_LENGTH = 400  # keeps the syntax tree well inside Python's recursion limit
 
@@ -48,7 +48,7 @@ def evaluate(formula: str | float, columns: Columns) -> Any:
                 return functools.reduce(EXTREMES[name], map(value, arguments))
         raise InputError(
             f"{formula!r} is neither a column nor a formula, which may use only numbers, columns, "
-            "+ - * / ^, abs(a), sqrt(a), log(a), exp(a), min(a, b) and max(a, b)."
+            "+ - * / ^, abs(a), sqrt(a), log(a), exp(a), ceil(a), min(a, b) and max(a, b)."
         )
 
     with np.errstate(all="ignore"):

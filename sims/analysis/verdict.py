@@ -127,7 +127,7 @@ def _remedy(slopes: Slopes, curve: Curve, p: float) -> str:
     need = max(2 * have, math.ceil(have * shortfall**2))
     state = "may be" if slopes.headline.low() <= limit else "seems to be"
     return (
-        f"The slope {state} above {limit:.3g}, but is too noisy to tell: "
+        f"At the largest sizes the slope {state} above {limit:.3g}, but is too noisy to tell: "
         f"run about {need} replicates instead of {have}, or {further}."
     )
 

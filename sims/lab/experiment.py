@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from rcgdm.algorithm import Algorithm, Model, corrected_target
+from rcgdm.algorithm import Algorithm, Model
 from rcgdm.arrays import Array
-from rcgdm.data import LinearReward, Reward, reward_moments
+from rcgdm.data import LinearReward, Reward
 from rcgdm.laws import Gaussian, Law, Samples
 from rcgdm.samplers import Exact
 from rcgdm.streams import Streams
@@ -62,7 +62,7 @@ class Experiment:
         s, world = self.setting, self.world
         label = np.full(len(self.streams), a)
         if s.correct:
-            label = corrected_target(label, *reward_moments(self.model.reward, self.unlabeled), s.nu)
+            label = self.algorithm.corrected_label(self.model, label, self.unlabeled, s.samples, self.streams)
         laws = self._laws(label)
         columns = {
             "angle": measures.subspace_angle(self.model.score, world),

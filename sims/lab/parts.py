@@ -9,9 +9,11 @@ from pydantic import ValidationError
 from rcgdm.errors import InputError
 from rcgdm.process import Process
 from rcgdm.scores.gaussian import GaussianClass
+from sims.lab.oracle import Oracle
 from sims.lab.settings import Setting, complaint
 from sims.worlds.latents import GaussianLatent
 
+METHODS = {"world": "draw", "latent": "draw", "reward": "fit", "score": "fit", "sampler": "schedule"}
 MAX_NUMBERS = 2**28  # in one array of one replicate: 2 GB
 
 
@@ -44,6 +46,8 @@ class Parts:
             raise InputError(
                 f"{group}={chosen.name} cannot be built: {str(cause).splitlines()[0]}."
             ) from None
+        if not isinstance(part, Oracle) and not hasattr(part, METHODS[group]):
+            raise InputError(f"{group}={chosen.name} needs a method called {METHODS[group]}.")
         if hasattr(part, "check"):
             part.check(self.setting.d, self.setting.D)
         return part
@@ -80,11 +84,17 @@ class Parts:
         return {name: getattr(s, name) for name, is_needed in needed.items() if is_needed}
 
     @property
+    def workspace(self) -> int:
+        """How many numbers the reward learner's largest array holds, if it says."""
+        s, declared = self.setting, getattr(self.reward, "workspace", None)
+        return declared(s.n2, s.d, s.labels == "preference") if declared else 0
+
+    @property
     def memory(self) -> int:
         """About how many bytes one replicate takes."""
         s = self.setting
         moments = 8 * (s.D if s.ambient else s.d) + 16 * s.D * hasattr(self.score, "times")
-        return 8 * s.D * (3 * sum(self.rows.values()) + moments)
+        return 8 * s.D * (3 * sum(self.rows.values()) + moments) + 24 * self.workspace
 
     def _check_combination(self) -> None:
         s = self.setting
@@ -111,6 +121,8 @@ class Parts:
 
     def _check_sizes(self) -> None:
         D = self.setting.D
+        if self.workspace > MAX_NUMBERS:
+            raise InputError(f"reward={self.setting.reward.name} would need an array of over 2 GB: lower n2.")
         for name, size in self.rows.items():
             if size * D > MAX_NUMBERS:
                 limit = MAX_NUMBERS // D

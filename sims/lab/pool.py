@@ -122,7 +122,10 @@ class PoolTruth:
             terms = np.where(terms > 0, terms * np.sqrt(world.coverage) * np.exp(log_gap), 0)
         total = terms.sum(axis=1)
         influence = terms - 2 * total[:, None] * pool.weights  # the weights' sum is estimated too
-        return total - 1, np.sqrt((np.vecdot(influence, influence) - total**2 / pool.drawn).clip(0))
+        se = np.sqrt((np.vecdot(influence, influence) - total**2 / pool.drawn).clip(0))
+        # A sum that a few points carry estimates nothing, and its integral may well diverge.
+        withheld = np.where(effective_size(terms / total[:, None]) < 20, np.nan, 0)
+        return total - 1 + withheld, se + withheld
 
     def law(self, y: Array, t: float) -> Samples:
         pool = self.pool(y)
@@ -130,6 +133,7 @@ class PoolTruth:
         return Samples(Process.m(t) * pool.z @ self.V.mT + np.sqrt(Process.h(t)) * noise, pool.weights)
 
     def __call__(self, x: Array, y: Array | None, t: float) -> Array:
+        from torch.nn.functional import pad
         from torch.nn.functional import scaled_dot_product_attention as attend
 
         from rcgdm.networks import array, resolve_device, tensor
@@ -138,6 +142,7 @@ class PoolTruth:
         m, h, z = Process.m(t), Process.h(t), self.pool(y).atoms
         queries = np.concatenate([x @ self.V, np.full((*x.shape[:2], 1), -m / 2)], axis=-1)
         keys = np.concatenate([z, np.vecdot(z, z)[..., None]], axis=-1)
-        q, k = (tensor(part[:, None], resolve_device(self.device)) for part in (queries, keys))
-        denoised = array(attend(q, k, k, scale=m / h))[:, 0, :, :-1]
+        padding = (0, -keys.shape[-1] % 4)  # a GPU's memory-saving kernel wants a multiple of 4
+        q, k = (pad(tensor(part[:, None], resolve_device(self.device)), padding) for part in (queries, keys))
+        denoised = array(attend(q, k, k, scale=m / h)[:, 0, :, : z.shape[-1]])
         return (m * denoised @ self.V.mT - x) / h

@@ -52,7 +52,7 @@ class Setting(Options):
     penalty: float = Field(ge=0, le=1e6)
     alpha: float = Field(gt=0, le=3)
     coverage: float = Field(ge=1e-9, le=1e6)
-    lam: float = Field(gt=0)
+    lam: float = Field(ge=1e-9)
     ambient: float = Field(ge=0, le=1e6)
     samples: Count = Field(ge=2)
     pool: Count = Field(ge=1024)

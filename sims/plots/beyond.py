@@ -80,6 +80,6 @@ def improvements(rows: pd.DataFrame) -> Drawing:
     row[0].set(xscale="log", xlim=(rows["error"].min() / 2, rows["error"].max() * 8))
     return Drawing(
         figure,
-        "A last denoising step removes E3, and the corrected target removes E0 "
+        "A last denoising step removes E3, and the corrected target removes E0 + E2 "
         f"({described(rows, ('a', 'd', 'D'))}; a dot for each). {' '.join(gains)}".strip(),
     )

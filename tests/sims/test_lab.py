@@ -11,6 +11,7 @@ from hydra.utils import get_class
 from scipy import stats
 
 from rcgdm.data import Labels, LinearReward, Rows
+from rcgdm.errors import InputError
 from rcgdm.process import Process
 from sims.lab import measures
 from sims.lab.experiment import Experiment
@@ -268,3 +269,20 @@ def test_configs_repeat_their_classes_defaults():
             assert cls(**literal) == cls(), path.name
             checked += len(literal)
     assert checked > 20
+
+
+def test_the_corrected_target_also_suits_a_nonlinear_reward(lab):
+    plain, corrected = (
+        lab(3, **HOLDER, score="oracle", nu=0.6, correct=on).measure(1.0) for on in (False, True)
+    )
+    assert np.abs(corrected["e0"]).mean() < np.abs(plain["e0"]).mean() / 5
+
+
+def test_a_chi2_that_a_few_points_carry_is_withheld(lab):
+    row = lab(**HOLDER, latent="gaussian", score="oracle", coverage=0.1).measure(0.0)
+    assert np.isnan(row["chi2"]) and np.isfinite(row["e1"])
+
+
+def test_a_learner_too_big_for_memory_is_refused(lab):
+    with pytest.raises(InputError, match="lower n2"):
+        lab(world="holder", labels="preference", n2=2**20, alpha=0.5, d=4)
