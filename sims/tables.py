@@ -28,8 +28,8 @@ PADDED = re.compile(r"^[+-]?0\d", re.MULTILINE)  # 007 is a name
 EXACT_FLOATS = {"float_precision": "round_trip"} if re.match(r"2\.|3\.0\.", pd.__version__) else {}
 NUMBER = {
     mark: re.compile(
-        rf"[+-]?(?:(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’\xa0\u202f]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
-        r"(?:e[+-]?\d{1,3})?|inf|infinity)",
+        rf"[+\u2212-]?(?:(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’\xa0\u202f]\d{{3}})+)"
+        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[+-]?\d{{1,3}})?|inf|infinity)",
         re.IGNORECASE | re.ASCII,
     )
     for mark, group in (".,", ",.")
@@ -121,7 +121,8 @@ def _read_text(path: Path) -> pd.DataFrame:
         head, long = file.read(HEAD_BYTES), bool(file.read(1))
     head = head[: head.rfind(b"\n")] if long else head
     # A table has too few words to guess a language from: given every choice, UTF-8 is taken for Shift JIS.
-    decoded = charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS, threshold=0.5).best()
+    matches = charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS, threshold=0.5)
+    decoded = next((match for match in matches if match.encoding == "utf_8"), matches.best())  # °C, not Â°C
     if decoded is None or "\0" in str(decoded):
         raise InputError("this is not text in a known encoding: save the table as CSV in UTF-8, or as xlsx.")
     lines = list(io.StringIO(str(decoded), newline=None))
@@ -272,7 +273,7 @@ def _has_long_integers(values: pd.Series, cells: pd.Series) -> bool:
 
 
 def _convert(cells: pd.Series, mark: str) -> pd.Series:
-    signs = str.maketrans({**dict.fromkeys(".,'’ \xa0\u202f"), mark: "."})
+    signs = str.maketrans({**dict.fromkeys(".,'’ \xa0\u202f"), mark: ".", "\u2212": "-"})
     codes, distinct = pd.factorize(cells)
     text = ["nan" if cell in MISSING else cell.translate(signs) for cell in distinct.tolist()]
     whole = all(len(cell) < 19 and cell.lstrip("+-").isdigit() for cell in text)
