@@ -9,7 +9,7 @@ import pandas as pd
 
 from rcgdm import RCGDM
 from rcgdm.design.designer import Designer
-from rcgdm.design.estimator import UninformativeRewardWarning, default_candidates
+from rcgdm.design.estimator import UninformativeRewardWarning, default_candidates, one_thread
 from rcgdm.design.support import variations
 
 
@@ -41,6 +41,7 @@ def rivals(model: RCGDM, X: pd.DataFrame, n: int) -> Iterator[tuple[str, pd.Data
     yield "random candidates", encoding.write(random[:n])
 
 
+@one_thread()
 def compare(
     model: RCGDM, X: pd.DataFrame, y: np.ndarray, n: int, score: Callable[[pd.DataFrame], dict[str, float]]
 ) -> list[dict]:

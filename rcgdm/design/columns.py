@@ -84,7 +84,7 @@ def require(names: Iterable[Any], columns: Iterable[Any]) -> None:
 def refuse(cells: pd.Series, bad: Any, rule: str, fix: str = "") -> None:
     """Complain of the first bad cell, by its line in the file where the index holds that."""
     for label, cell in cells[np.asarray(bad)].head(1).items():
-        found = "is empty" if pd.isna(cell) or cell == "" else f"has {cell!r}"
+        found = "is empty or NA" if pd.isna(cell) or cell == "" else f"has {cell!r}"
         place = f"{'line' if cells.index.name == 'line' else 'row'} {label}"
         raise InputError(f"Column {cells.name!r} {rule}, but {place} {found}{fix}.")
 
@@ -126,7 +126,7 @@ def describe(
         elif not role and name not in kept and table.shape[1] - len(ignored) > 1 and _counts_rows(cells):
             ignored[name] = "it numbers the rows"
         elif not (role := role or _role(cells)):
-            ignored[name] = "a name or a note: nearly every row has its own"
+            ignored[name] = "names or notes: they seldom repeat"
         else:
             columns.append(_number(cells, role) if role in ("number", "integer") else _choice(cells, role))
     return tuple(columns), ignored
@@ -158,7 +158,7 @@ def _role(cells: pd.Series) -> str | None:
     if len(numeric) < len(distinct) and np.sum(~padded) > 1 and text.isin(numeric).mean() > 0.5:
         odd = cells.notna() & ~cells.astype(str).isin(numeric)
         refuse(cells, odd, "holds mostly numbers", ": correct it, or give the column the role of a category")
-    if len(distinct) <= max(10, len(text) / 2):
+    if len(distinct) <= max(10, len(text) / 2) and len(distinct) < len(text):  # a few lone remarks are notes
         return "category"
     if len(numeric) == len(distinct):
         return None if padded.any() else "number"

@@ -1,15 +1,18 @@
 """The Python API. docs/api.md is its manual."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import torch
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
 
 from rcgdm.arrays import Array
 from rcgdm.design import inputs, store
@@ -28,6 +31,18 @@ FURTHEST = 1000  # standard deviations of the reward
 
 class UninformativeRewardWarning(UserWarning):
     """On held-out designs, the reward model is no better than a constant."""
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """NumPy, SciPy and torch each keep threads that spin. On a busy machine a fit took 20 times longer."""
+    threads = torch.get_num_threads()
+    with threadpool_limits(1):
+        torch.set_num_threads(1)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
 
 
 def default_candidates(n: int) -> int:
@@ -77,6 +92,7 @@ class RCGDM(RegressorMixin, BaseEstimator):
         self.device = device
         self.random_state = random_state
 
+    @one_thread()
     def fit(self, X: Any, y: Any = None, *, unlabeled: Any = None, preferences: Any = None) -> Self:
         """Learn from designs X, and either their rewards y (NaN where unknown) or `preferences`.
 
@@ -132,7 +148,7 @@ class RCGDM(RegressorMixin, BaseEstimator):
             message = (
                 "On held-out designs the reward model is no better than a constant: do not trust its designs."
             )
-            warnings.warn(message, UninformativeRewardWarning, stacklevel=2)
+            warnings.warn(message, UninformativeRewardWarning, stacklevel=3)
         return self
 
     def _adopt(self, fitted: Fitted) -> None:
@@ -142,6 +158,7 @@ class RCGDM(RegressorMixin, BaseEstimator):
         self.d_, self.target_ = fitted.designer.d, fitted.target
         self.held_out_, self.trust_ = fitted.designer.held_out, pd.DataFrame(fitted.trust)
 
+    @one_thread()
     def propose(
         self,
         n: int = 16,
@@ -175,6 +192,7 @@ class RCGDM(RegressorMixin, BaseEstimator):
         designs = self.propose(n, **options).drop(columns=[PREDICTED, UNCERTAINTY])
         return designs if self._fitted.from_frame else designs.to_numpy()
 
+    @one_thread()
     def predict(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
         """The predicted rewards and, if asked, the standard deviation of a measurement about each."""
         check_is_fitted(self)
@@ -187,6 +205,7 @@ class RCGDM(RegressorMixin, BaseEstimator):
         mean, deviation = self.designer_.predict(encoding.read(table))
         return (mean, deviation) if return_std else mean
 
+    @one_thread()
     def assess(self, targets: Sequence[float]) -> pd.DataFrame:
         """The rows of `trust_` for other targets."""
         check_is_fitted(self)

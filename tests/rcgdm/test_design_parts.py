@@ -59,6 +59,7 @@ def mixture(rng, parts, decimals):
         ("a", [f"S{k:03}" for k in ROWS], None),
         ("a", [f"{k + 95:03}" for k in ROWS], None),
         ("a", [np.nan] * 40, None),
+        ("a", ["cracked", "left overnight", *[None] * 38], None),
         ("predicted_reward", ROWS / 7, None),
     ],
 )

@@ -60,6 +60,12 @@ def test_a_table_as_people_save_it_gives_the_same_designs(shell, table):
     assert Path("out.csv").read_bytes() == clean
 
 
+def test_names_that_the_terminal_cannot_show_and_typeset_minus_signs(shell, table):
+    table.assign(days=[f"\u2212{days}" for days in table["days"]]).to_csv("table.csv", index=False)
+    assert "heat (\\xb0C)" in shell.spawn(DESIGN, env={"PYTHONIOENCODING": "ascii"}).stdout
+    assert pd.read_csv("out.csv")["days"].between(-29, -1).all()
+
+
 def test_text_stays_text_in_a_workbook(shell, table):
     book = openpyxl.Workbook()
     for row in [["=name", *table.columns[1:]], *table.assign(name=["@x", "-y"] * 20).to_numpy().tolist()]:
