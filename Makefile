@@ -14,11 +14,12 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# The reference run, and the figures that are drawn from it.
+# The reference run, and the figures and tables that are drawn from it.
 results: .venv/installed
 	$(BIN)/rcgdm verify all profile=full out=outputs/full
 	$(BIN)/python scripts/archive.py outputs/full results
 	$(BIN)/rcgdm figures results --out paper_figures
+	$(BIN)/python scripts/doc_tables.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

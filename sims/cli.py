@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from typing import NoReturn
@@ -33,6 +34,8 @@ def main(argv: list[str] | None = None) -> int:
     for name, summary in COMMANDS.items():
         commands.add_parser(name, help=summary)
     resume = RESUME if argv and argv[0] in SWEEPS else ""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has α, or a user's letters
     try:
         # Importing a command only once it is chosen keeps `rcgdm --help` instant.
         command = parser.parse_args(argv[:1]).command
@@ -40,6 +43,8 @@ def main(argv: list[str] | None = None) -> int:
     except InputError as error:
         print(f"rcgdm: {error}", file=sys.stderr)
         return 2
+    except BrokenPipeError:  # as in `rcgdm ... | head`
+        os._exit(141)
     except OSError as error:
         print(f"rcgdm: {str(error).rstrip('.')}.{resume}", file=sys.stderr)
         return 1

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import io
 import itertools
 import os
-import sys
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -52,8 +50,6 @@ def parser() -> Parser:
 
 def main(argv: list[str]) -> int:
     options = parser().parse_args(argv)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # the user's names may not fit the terminal's encoding
-        sys.stdout.reconfigure(errors="backslashreplace")
     if bool(options.preferences) != bool(options.id):
         raise InputError("--preferences and --id go together: the pairs name rows by the --id column.")
     if not (options.plot or options.no_plot):

@@ -1,7 +1,6 @@
 """`rcgdm rates`: fit and judge convergence rates in any long-format table."""
 
 import argparse
-import io
 import json
 import math
 import sys
@@ -30,8 +29,6 @@ def main(argv: list[str]) -> int:
     records, notes = rates(read_table(path), Question(**options))
     if plot:
         _plot(records, plot)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # the terminal may lack a letter that the table has
-        sys.stdout.reconfigure(errors="backslashreplace")
     for note in notes:
         print(f"note: {note}", file=sys.stderr)
     print(json.dumps(records, indent=2, allow_nan=False) if as_json else "\n\n".join(map(_describe, records)))
