@@ -16,7 +16,7 @@ from sims.analysis.select import Condition, select
 from sims.analysis.verdict import Record, judge
 from sims.tables import find_column, matching_columns
 
-REPLICATE_NAMES = ("replicate", "rep", "seed", "trial", "repeat", "run")
+REPLICATE_NAMES = ("replicate", "rep", "seed", "random_state", "trial", "repeat", "run")
 SUCCESS = re.compile(r"ok|success\w*|succeeded|done|completed?|finished|converged", re.IGNORECASE)
 FAILURE = re.compile(r"fail|error|crash|diverge|time.?out|killed|oom", re.IGNORECASE)
 # The rounding error of our own measures. The angle is a square, so its rounding error is one too.
@@ -60,7 +60,7 @@ class _Survey:
         # In a runs.csv the settings are known. In any other table they have to be recognised.
         self.ours = {"replicate", "status", "setting"} <= set(table.columns)
         self.declared = list(table.loc[:, :"replicate"])[:-1] if self.ours else []
-        self.status = matching_columns(table.columns, "status")[:1]
+        self.status, self.failed = _failures(table)
         self.baseline = Condition.parse(question.baseline, table) if question.baseline else None
         self.table = self._narrow(table)
         x, y = self._evaluate("--x", question.x), self._evaluate("--y", question.y)
@@ -70,24 +70,17 @@ class _Survey:
                 self.notes.append(f"The first column {name!r} is used. For the second, write '{name}.1'.")
         self.replicate = self._replicate_column()
         self.settings = self._candidates()
-        self.runs = self._runs(x, np.where(self._failed(self.table), np.nan, y))
+        self.runs = self._runs(x, np.where(self.failed[self.table.index], np.nan, y))
         self.table = self.table.loc[self.runs.index]
 
     def _narrow(self, table: pd.DataFrame) -> pd.DataFrame:
         conditions = [Condition.parse(text, table) for text in self.question.where]
         honest = [condition for condition in conditions if condition.column not in self.status]
         table = select(table, honest)
-        if honest != conditions and self._failed(table).any():
+        if honest != conditions and self.failed[table.index].any():
             self.notes.append("Failed runs still count, as selecting by status could pass a slower rate.")
             return table
         return select(table, conditions)
-
-    def _failed(self, table: pd.DataFrame) -> np.ndarray:
-        if not self.status:
-            return np.zeros(len(table), dtype=bool)
-        status = table[self.status[0]].astype("str").fillna("")
-        succeeded = status.str.fullmatch(SUCCESS)
-        return np.asarray(~succeeded if succeeded.any() else status.str.contains(FAILURE))
 
     def _evaluate(self, option: str, formula: str) -> np.ndarray:
         values = evaluate(formula, self.table)
@@ -113,7 +106,9 @@ class _Survey:
         return [find_column(self.table, name) for names in lists for name in names]
 
     def _candidates(self) -> list[str]:
-        outcomes = [] if self.ours else [name for name in self.y_columns if name not in self.x_columns][:1]
+        # In a formula such as d*error, the outcome is the column with the most values.
+        named = [] if self.ours else [name for name in self.y_columns if name not in self.x_columns]
+        outcomes = sorted(named, key=lambda name: -self.table[name].nunique())[:1]
         skipped = {*self._find(self.question.ignore), *outcomes, *self.status, self.replicate}
         return [name for name in self.declared or self.table if name not in skipped]
 
@@ -121,6 +116,8 @@ class _Survey:
         table, variable = self.table, self.question.x
         labels = table[self.replicate] if self.replicate else table.index
         runs = pd.DataFrame({"x": x, "y": y, "replicate": labels}, index=table.index)
+        # 0.3 and 0.1 * 3 are one size.
+        runs["x"] = runs.x.groupby(runs.x.map("{:.12g}".format)).transform("first")
         if self.ours and not set(self.x_columns) <= set(self.declared):
             cells = [table[name] for name in self.declared]
             runs["x"] = runs.x.groupby(cells, dropna=False).transform("mean")
@@ -217,6 +214,12 @@ class _Survey:
 
     def _caveats(self, group: Group, result: Record, rounding: float) -> list[str]:
         caveats = []
+        x, sizes = self.question.x, result["points"]["x"]
+        if result["predicted"] and len(sizes) > 1 and sizes[0] * sizes[-1] < 1:
+            caveats.append(
+                f"This verdict is for {x} growing. For a rate as it goes to 0, like that of a step size, "
+                f"it is wrong: use --x '1/({x})' and the opposite sign of the exponent."
+            )
         if tied := [name for name in group.tied if name not in self.x_columns]:
             caveats.append(f"Changing along with {self.question.x}: {', '.join(tied)}.")
         if group.pooled:
@@ -262,6 +265,17 @@ class _Survey:
             if others := [name for name in _conflicts(record, base) if name != column]:
                 result["reason"] += f" The two also differ in {', '.join(others)}."
             record["baseline"] = {"group": base["group"], **result}
+
+
+def _failures(table: pd.DataFrame) -> tuple[list[str], pd.Series]:
+    """The status column, and the runs that it marks as failed. With no word for either, it is a setting."""
+    for name in matching_columns(table.columns, "status")[:1]:
+        status = table[name].astype("str").fillna("")
+        if (succeeded := status.str.fullmatch(SUCCESS)).any():
+            return [name], ~succeeded
+        if (failed := status.str.contains(FAILURE)).any():
+            return [name], failed
+    return [], pd.Series(False, table.index)
 
 
 def _conflicts(a: Record, b: Record) -> list[str]:

@@ -18,7 +18,7 @@ MAX_PLOTTED = 24
 
 
 def main(argv: list[str]) -> int:
-    options = vars(_parser().parse_args(_attach_formulas(argv)))
+    options = vars(_parser().parse_args(attach_values(argv, ["--exponent", "--x", "--y", "--log-power"])))
     path, plot, as_json = options.pop("table"), options.pop("plot"), options.pop("json")
     if plot:
         _check_plot(plot, path)
@@ -55,11 +55,11 @@ def _parser() -> Parser:
     return parser
 
 
-def _attach_formulas(argv: list[str]) -> list[str]:
+def attach_values(argv: list[str], options: list[str]) -> list[str]:
     """Join `--exponent -1/2` into one word, as argparse would take the value for an option."""
     words: list[str] = []
     for word in argv:
-        if words and words[-1] in ("--exponent", "--x", "--y", "--log-power") and not word.startswith("--"):
+        if words and words[-1] in options and not word.startswith("--"):
             words[-1] += f"={word}"
         else:
             words.append(word)
@@ -87,7 +87,7 @@ def _level(text: str) -> float:
 def _check_plot(plot: Path, table: Path) -> None:
     from sims.plots import style
 
-    if plot.exists() and table.exists() and plot.samefile(table):
+    if plot.resolve().exists() and table.exists() and plot.resolve().samefile(table):
         raise InputError(f"The plot would overwrite the table {table}: give it another name.")
     style.format_of(plot)
     if plot.is_dir() or any(parent.is_file() for parent in plot.parents):

@@ -114,6 +114,31 @@ def test_gaps_zeros_and_rounded_values_carry_a_warning(rates):
     assert "rounded" in rates([sweep().round({"error": 3})])[0][0]["caveat"]
 
 
+def test_a_setting_in_the_metric_s_formula_or_named_status_is_not_pooled(rates):
+    frames = [sweep(d=1), sweep(-0.2, range(6, 12), d=2)]
+    expected = {(1,): "tight", (2,): "violated"}
+    assert verdicts(rates(frames, "--x n --y d*error --exponent -1/2")[0]) == expected
+    assert verdicts(rates([frame.rename(columns={"d": "status"}) for frame in frames])[0]) == expected
+
+
+def test_failures_stay_failures_once_the_successes_are_filtered_out(rates):
+    frames = [sweep(method="a", status="converged"), sweep(method="b", status="max_iter")]
+    assert rates(frames, f"{ASK} --where method=b")[0][0]["verdict"] == "inconclusive"
+
+
+def test_a_step_size_is_told_to_turn_round(rates):
+    frames = [sweep(-1.0).assign(h=lambda t: 1 / t.n).drop(columns="n")]
+    assert "--x '1/(h)'" in rates(frames, "--x h --y error --exponent 2")[0][0]["caveat"]
+    (record,), _ = rates(frames, "--x 1/(h) --y error --exponent -2")
+    assert (record["verdict"], record["caveat"]) == ("violated", "")
+
+
+def test_sizes_that_differ_by_rounding_are_one_and_random_state_is_a_seed(rates):
+    table = sweep().assign(n=lambda t: t.n * np.where(t.seed < 3, 0.3, 0.1 * 3))
+    (record,), _ = rates([table.rename(columns={"seed": "random_state"})])
+    assert (record["sizes"], record["replicates"]) == (7, 6)
+
+
 def test_where(rates):
     frames = [sweep(method=name) for name in ("a", "b", "c")]
     records, _ = rates(frames, f"{ASK} --where method=a Method=C n>=256 --where n!=8.192e3")
@@ -195,6 +220,7 @@ def test_bad_input_gets_one_sentence(rates, options, cause):
 def test_the_plot_never_replaces_the_table(rates, tmp_path):
     (tmp_path / "link.png").symlink_to(tmp_path / "t.csv")
     assert "overwrite" in rates([sweep()], f"{ASK} --plot {tmp_path}/link.png")
+    assert "overwrite" in rates([sweep()], f"{ASK} --plot {tmp_path}/missing/../link.png")
     rates([sweep()], f"{ASK} --plot {tmp_path}/new/plot.png")
     assert (tmp_path / "new/plot.png").read_bytes().startswith(b"\x89PNG")
 
