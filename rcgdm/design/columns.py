@@ -18,9 +18,10 @@ PREDICTED, UNCERTAINTY = "predicted_reward", "uncertainty"
 LARGEST = 1e100  # squares of anything larger overflow
 NUMBER = r"[+-]?[\d.,]*\d\.?(?:[eE][+-]?\d+)?"
 COUNTER = re.compile(
-    r"(?i)(.*[ _])?id|index|row|run|sample|trial|no\.?|#|column 1|unnamed: 0"
-    r"|(row|run|sample|trial)[ _]?(no\.?|number|#)"
+    r"(?i)(.*[ _-])?id|(?-i:.*[a-z]I[Dd])|index|no\.?|#|column 1|unnamed: 0"
+    r"|(row|run|sample|trial|specimen|experiment|exp)[ _]?(id|no\.?|number|#)?"
 )
+DATE = r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4})([ T]\d\d?:.*)?"
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ def labels(cells: pd.Series) -> pd.Series:
 def describe(
     table: pd.DataFrame, ignore: Iterable[Any], roles: Mapping[Any, str], kept: Collection[Any] = ()
 ) -> tuple[tuple[Column, ...], dict[Any, str]]:
-    """The input columns, and why each of the others is left out. No column in `kept` numbers the rows."""
+    """The input columns, and why the others are left out. Those in `kept` are no row numbers or dates."""
     require([*ignore, *roles], table.columns)
     columns, ignored = [], dict.fromkeys(ignore, "as asked")
     for name in table.columns.difference(list(ignored), sort=False).tolist():
@@ -120,11 +121,15 @@ def describe(
         if role is not None and role not in ROLES:
             raise InputError(f"The role of {name!r} must be one of {', '.join(ROLES)}, not {role!r}.")
         if name in (PREDICTED, UNCERTAINTY):
+            if role:
+                raise InputError(f"The designs get a column {name!r} of their own: rename the table's.")
             ignored[name] = "an earlier run's output"
         elif cells.isna().all():
             ignored[name] = "empty"
         elif not role and name not in kept and table.shape[1] - len(ignored) > 1 and _counts_rows(cells):
             ignored[name] = "it numbers the rows"
+        elif not role and name not in kept and _are_dates(cells):
+            ignored[name] = "dates"
         elif not (role := role or _role(cells)):
             ignored[name] = "names or notes: they seldom repeat"
         else:
@@ -140,6 +145,12 @@ def _counts_rows(cells: pd.Series) -> bool:
     if COUNTER.fullmatch(str(cells.name).strip()):
         return len(np.unique(values)) == len(values) and not np.any(values % 1)
     return values[0] in (0, 1) and bool(np.all(np.diff(values) == 1))
+
+
+def _are_dates(cells: pd.Series) -> bool:
+    if cells.dtype.kind not in "OM":
+        return False
+    return all(re.fullmatch(DATE, str(cell)) for cell in cells.dropna().unique())
 
 
 def _role(cells: pd.Series) -> str | None:
@@ -162,7 +173,10 @@ def _role(cells: pd.Series) -> str | None:
         return "category"
     if len(numeric) == len(distinct):
         return None if padded.any() else "number"
-    if distinct.str.fullmatch(rf"[$€£] ?{NUMBER}|{NUMBER}( [^\d\s]{{1,8}}|[%°$€£]\D?)").mean() > 0.5:
+    marked = distinct.str.fullmatch(rf"[$€£] ?{NUMBER}|{NUMBER}( [^\d\s]{{1,8}}|[%°$€£]\D?)")
+    # 5mg could be a name like 12B, unless the other cells end in the same way.
+    units = distinct.str.extract(rf"^{NUMBER} ?([^\W\d_]\S{{0,7}})$")[0].value_counts()
+    if marked.mean() > 0.5 or units.max() > max(len(distinct) / 2, 2):
         refuse(cells, cells.notna(), "must hold bare numbers", ": move the unit to the column's name")
     return None
 

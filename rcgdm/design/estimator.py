@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 import torch
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from rcgdm.arrays import Array
-from rcgdm.design import inputs, store
+from rcgdm.design import doubts, inputs, store
 from rcgdm.design.columns import PREDICTED, UNCERTAINTY, describe
 from rcgdm.design.designer import Designer
 from rcgdm.design.encoding import Encoding
@@ -31,6 +32,10 @@ FURTHEST = 1000  # standard deviations of the reward
 
 class UninformativeRewardWarning(UserWarning):
     """On held-out designs, the reward model is no better than a constant."""
+
+
+class TableWarning(UserWarning):
+    """Something in the table is likely to spoil the designs."""
 
 
 @contextmanager
@@ -106,16 +111,12 @@ class RCGDM(RegressorMixin, BaseEstimator):
         rewards = None if y is None else inputs.rewards(y, table)
         pairs = None if preferences is None else inputs.pairs(preferences, len(table))
         names = table.columns.tolist()
-        if (
-            isinstance(y, pd.Series)
-            and y.name in names
-            and y.equals(table[y.name])
-            and y.name not in settings.ignore
-        ):
-            raise InputError(f"The reward {y.name!r} is also a column of X: drop it, or ignore it.")
-        columns, ignored = describe(
-            table, settings.ignore, settings.roles, kept=[*settings.fix, *settings.bounds]
-        )
+        from_frame = isinstance(X, pd.DataFrame)
+        # An array of designs has no names to show that a column is gone.
+        kept = [*settings.fix, *settings.bounds] if from_frame else names
+        columns, ignored = describe(table, settings.ignore, settings.roles, kept)
+        if from_frame and rewards is not None:
+            inputs.refuse_copies(table, rewards, ignored)
         if not columns:
             reasons = "; ".join(f"{name!r}: {reason}" for name, reason in ignored.items())
             raise InputError(f"Every column is ignored ({reasons}), so there is nothing to design.")
@@ -141,7 +142,7 @@ class RCGDM(RegressorMixin, BaseEstimator):
                 tuple((name, given.get(name) or f"ignored ({ignored[name]})") for name in names),
                 {name: column.to_numpy() for name, column in trust.items()},
                 designer.choose_target(trust),
-                isinstance(X, pd.DataFrame),
+                from_frame,
             )
         )
         if not self.held_out_.informative:
@@ -149,6 +150,8 @@ class RCGDM(RegressorMixin, BaseEstimator):
                 "On held-out designs the reward model is no better than a constant: do not trust its designs."
             )
             warnings.warn(message, UninformativeRewardWarning, stacklevel=3)
+        for doubt in doubts.about(designer, table.index, values, rewards):
+            warnings.warn(doubt, TableWarning, stacklevel=3)
         return self
 
     def _adopt(self, fitted: Fitted) -> None:
@@ -167,7 +170,7 @@ class RCGDM(RegressorMixin, BaseEstimator):
         candidates: int | None = None,
         random_state: int | None = None,
     ) -> pd.DataFrame:
-        """n distinct new designs, best first, with their predicted reward and its uncertainty.
+        """n distinct new designs, in screening order, with their predicted reward and its uncertainty.
 
         They are the best of `candidates` draws or, given a `target`, the nearest to it.
         With `candidates=n` nothing is screened, which is plain Algorithm 1.
@@ -204,6 +207,12 @@ class RCGDM(RegressorMixin, BaseEstimator):
             table = table.set_axis(layouts[table.shape[1]], axis=1)
         mean, deviation = self.designer_.predict(encoding.read(table))
         return (mean, deviation) if return_std else mean
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² over the rows that have a reward, since `fit` takes rows without one."""
+        known = ~pd.isna(y := np.ravel(y))
+        weights = None if sample_weight is None else np.ravel(sample_weight)[known]
+        return float(r2_score(y[known], self.predict(X)[known], sample_weight=weights))
 
     @one_thread()
     def assess(self, targets: Sequence[float]) -> pd.DataFrame:

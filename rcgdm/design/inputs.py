@@ -1,5 +1,6 @@
 """Checking what `fit` is given, and bringing it to one form."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -46,8 +47,18 @@ def rewards(y: Any, table: pd.DataFrame) -> Array:
     return values
 
 
+def refuse_copies(table: pd.DataFrame, rewards: Array, ignored: Collection[Any]) -> None:
+    for name, cells in table.items():
+        if name in ignored or cells.dtype.kind not in "iuf":
+            continue
+        if np.array_equal(cells.to_numpy(dtype=float, na_value=np.nan), rewards, equal_nan=True):
+            raise InputError(f"The reward is also among the inputs, as {name!r}: drop it, or ignore it.")
+
+
 def pairs(preferences: Any, rows: int) -> Array:
     """(pairs, 2) positions of a winner and its loser."""
+    if isinstance(preferences, pd.DataFrame) and {"winner", "loser"} <= set(preferences.columns):
+        preferences = preferences[["winner", "loser"]]
     index = np.asarray(preferences)
     if index.ndim != 2 or index.shape[1] != 2 or index.dtype.kind not in "iu":
         raise InputError("preferences must be pairs of integers: the rows of a winner and of its loser.")
@@ -69,6 +80,6 @@ def joined(table: pd.DataFrame, unlabeled: Any, ignore: list[Any]) -> pd.DataFra
     for name in inputs:
         if name not in extra.columns:
             raise InputError(f"The unlabelled designs lack the column {name!r}: add it, or ignore it.")
-    extra = extra[inputs].set_axis(extra.index.astype(str) + " of the unlabelled designs")
+    extra = extra[inputs].set_axis([f"{label} of the unlabelled designs" for label in extra.index])
     both = pd.concat([table[inputs], extra]).rename_axis(index=table.index.name)
     return both.astype({name: "category" for name in inputs if table[name].dtype == "category"})

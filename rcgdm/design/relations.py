@@ -1,9 +1,11 @@
 """Finding the linear equations that every row obeys, such as parts that sum to 100."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg
+import scipy.stats
 
 from rcgdm.arrays import Array
 from rcgdm.design.encoding import Encoding
@@ -84,6 +86,29 @@ def find_relations(encoding: Encoding, values: Array) -> Relations:
     coefficients = np.array(rows).reshape(len(rows), len(slots))
     used = coefficients.any(axis=0)
     return Relations(slots[used], levels[used], coefficients[:, used], np.array(totals), np.array(tolerances))
+
+
+def broken_relations(encoding: Encoding, values: Array) -> Iterator[tuple[str, Array]]:
+    """Equations among numbers that `find_relations` misses for a few rows, each with those rows."""
+    values = values * encoding.numeric
+    varying = values[:, np.ptp(values, axis=0) > 0]
+    if not 2 <= varying.shape[1] <= len(values) / 4:
+        return
+    # A row that breaks an equation is alone in that direction, and so has a great leverage.
+    axes, lengths, _ = np.linalg.svd(scipy.stats.zscore(varying), full_matrices=False)
+    leverage = np.sum(axes[:, lengths > TIGHT * np.sqrt(len(values))] ** 2, axis=1)
+    usual = values[np.argsort(leverage)[: len(values) * 9 // 10]]
+    relations = find_relations(encoding, usual)
+    if len(relations.totals) <= len(find_relations(encoding, values).totals):
+        return
+    # Ingredients that few rows use obey equations by chance.
+    rare = np.array([np.sum(column != np.median(column)) < 5 for column in usual.T[relations.slots]])
+    broken = np.abs(relations.residuals(values)) > 2 * relations.tolerance
+    for sentence, row, bad in zip(
+        relations.sentences(encoding), relations.coefficients, broken.T, strict=True
+    ):
+        if bad.any() and not row[rare].any():
+            yield sentence, np.flatnonzero(bad)
 
 
 def _null_rows(standardised: Array, numeric: Array) -> Array:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from rcgdm.errors import InputError
 from rcgdm.files import write_atomically
 from sims.cli import Parser
+from sims.commands.rates import attach_values
 
 if TYPE_CHECKING:  # the heavy imports wait, so that --help and a wrong option answer at once
     import numpy as np
@@ -49,7 +50,7 @@ def parser() -> Parser:
 
 
 def main(argv: list[str]) -> int:
-    options = parser().parse_args(argv)
+    options = parser().parse_args(attach_values(argv, ["--target"]))
     if bool(options.preferences) != bool(options.id):
         raise InputError("--preferences and --id go together: the pairs name rows by the --id column.")
     if not (options.plot or options.no_plot):
@@ -59,7 +60,7 @@ def main(argv: list[str]) -> int:
     import pandas as pd
 
     from rcgdm.design import account, sheets
-    from rcgdm.design.estimator import UninformativeRewardWarning
+    from rcgdm.design.estimator import TableWarning, UninformativeRewardWarning
     from rcgdm.design.settings import Request, checked
     from sims.tables import find_column, numbers, read_table
 
@@ -76,8 +77,12 @@ def main(argv: list[str]) -> int:
     y = pd.Series(numbers(table, label), table.index, name=label) if options.reward else None
     pairs = _pairs(read_table(options.preferences), table[label]) if options.preferences else None
     unlabeled = _renamed(read_table(options.unlabeled), table) if options.unlabeled else None
-    with warnings.catch_warnings(action="ignore", category=UninformativeRewardWarning):  # it is said below
+    with warnings.catch_warnings(record=True, action="always", category=TableWarning) as caught:
         model.fit(X, y, unlabeled=unlabeled, preferences=pairs)
+    # The account has its own sentence for a reward model that is no better than a constant.
+    cautions = [str(w.message) for w in caught if w.category is not UninformativeRewardWarning]
+    if y is not None and unlabeled is not None and label in unlabeled and unlabeled[label].notna().any():
+        cautions.append(f"The rewards in {options.unlabeled} are not used: add its rows to {options.table}.")
     designs = model.propose(**request)
     write_atomically(options.out, sheets.render(_tidy(designs), suffix))
 
@@ -95,7 +100,7 @@ def main(argv: list[str]) -> int:
         f"with an uncertainty of about {designs['uncertainty'].median():.3g}."
         + ("" if best is None else f" The best measured is {best:.4g}.")
     )
-    for caution in account.cautions(model, X, y, designs, options.target):
+    for caution in [*cautions, *account.cautions(model, X, y, designs, options.target)]:
         print(f"Warning: {caution}")
     return 0
 
@@ -201,6 +206,8 @@ def _print_columns(model: RCGDM, roles: dict[str, str]) -> None:
     width = min(max(map(len, roles)), 40)
     print("Columns", *(f"  {name:<{width}}  {role}" for name, role in roles.items()), sep="\n")
     print("Every input is something that you choose. Leave out any other outcome with --ignore.")
+    if any(role.startswith("ignored") and "as asked" not in role for role in roles.values()):
+        print("If an ignored column is an input, give it a --role.")
     shown = [equation for equation in model.constraints_ if len(equation) < 300][:5]
     for equation in shown:
         print(f"Designs keep {equation}")

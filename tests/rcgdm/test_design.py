@@ -15,7 +15,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from rcgdm import RCGDM
-from rcgdm.design.estimator import UninformativeRewardWarning
+from rcgdm.design.estimator import TableWarning, UninformativeRewardWarning
 from rcgdm.errors import InputError
 
 HERE = Path(__file__).parent
@@ -85,7 +85,8 @@ def test_minimising_mirrors_maximising(model):
 
 
 def test_fixed_and_bounded_columns():
-    model = RCGDM(fix={"c": 20.25, "mould": "wood"}, bounds={"hours": (None, 3.5)}, **QUICK).fit(X, Y)
+    with pytest.warns(TableWarning, match="finer than the table's step of 0.1"):
+        model = RCGDM(fix={"c": 20.25, "mould": "wood"}, bounds={"hours": (None, 3.5)}, **QUICK).fit(X, Y)
     designs = model.sample(8)
     assert set(designs["c"]) == {20.25} and set(designs["mould"]) == {"wood"} and designs["hours"].max() == 3
     np.testing.assert_allclose(designs[["a", "b", "c"]].sum(axis=1), 100, atol=0.051)
@@ -169,7 +170,9 @@ def test_a_small_space_gives_what_is_left_of_it():
         ({}, {"y": np.ones(40)}, "constant at 1"),
         ({}, {"y": Y[1:]}, "one reward for each of the 40 rows"),
         ({}, {"y": [*Y[1:], "broke"]}, "row 39 has 'broke'"),
-        ({}, {"y": X["a"]}, "also a column of X"),
+        ({}, {"y": X["a"]}, "also among the inputs, as 'a'"),
+        ({}, {"X": X.assign(strength=Y)}, "also among the inputs, as 'strength'"),
+        ({"roles": {"uncertainty": "number"}}, {"X": X.assign(uncertainty=Y / 2)}, "rename the table's"),
         ({}, {"y": None}, "either rewards or preferences"),
         ({}, {"y": None, "preferences": [[0, 40]] * 20}, "names row 40"),
         ({}, {"y": None, "preferences": [[3, 3]] * 20}, "with itself"),
@@ -192,9 +195,30 @@ def test_bad_input_names_its_cause(options, arguments, message):
         RCGDM(**options).fit(**{"X": X, "y": Y} | arguments)
 
 
+@pytest.mark.parametrize(
+    ("options", "table", "y", "message"),
+    [
+        ({}, X.assign(a=X["a"] + 20 * (X.index == 7)), Y, r"a \+ b \+ c = 100, except row 7,"),
+        ({"minimize": True}, X, np.exp(Y / 2), "use their logarithm"),
+    ],
+)
+def test_a_table_that_would_spoil_the_designs_is_named(options, table, y, message):
+    with pytest.warns(UserWarning) as caught:
+        RCGDM(steps=10, **options).fit(table, y)
+    assert re.search(message, str(caught.pop(TableWarning).message))
+
+
+def test_an_array_keeps_a_column_that_counts():
+    array = np.column_stack([np.arange(40), X["a"]])
+    assert RCGDM(steps=10).fit(array, array.sum(axis=1)).sample(2).shape == (2, 2)
+
+
 def test_scikit_learn_can_clone_and_score_it(model):
     fresh = recipes(100, 1)
     assert model.score(fresh, strength(fresh)) > 0.9
+    assert model.score(fresh, [*strength(fresh[:50]), *[np.nan] * 50]) == pytest.approx(
+        model.score(fresh[:50], strength(fresh[:50]))
+    )
     with pytest.raises(NotFittedError):
         clone(model).sample()
 

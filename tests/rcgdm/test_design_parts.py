@@ -10,12 +10,13 @@ import scipy.sparse
 from sklearn.gaussian_process.kernels import Matern
 
 from rcgdm.data import Labels, Preferences, PseudoLabelled, Rows
-from rcgdm.design import heldout, kernel
+from rcgdm.design import heldout, inputs, kernel
 from rcgdm.design.columns import describe
 from rcgdm.design.denoiser import AnchoredNetwork
 from rcgdm.design.encoding import Encoding
 from rcgdm.design.features import features_for
 from rcgdm.design.region import Region
+from rcgdm.design.relations import broken_relations
 from rcgdm.design.reward import GaussianProcess, _regress
 from rcgdm.design.support import Support
 from rcgdm.errors import InputError
@@ -60,6 +61,13 @@ def mixture(rng, parts, decimals):
         ("a", [f"{k + 95:03}" for k in ROWS], None),
         ("a", [np.nan] * 40, None),
         ("a", ["cracked", "left overnight", *[None] * 38], None),
+        ("SampleID", 1000 + ROWS * 7 % 41, None),
+        ("exp_no", 2 * ROWS + 1, None),
+        ("acid", 1000 + ROWS * 7 % 41, "integer"),
+        ("a", [f"{k}{'ABCD'[k % 4]}" for k in ROWS], None),
+        ("a", pd.date_range("2024", periods=8).repeat(5), None),
+        ("a", pd.date_range("2024", periods=8).repeat(5).astype(str), None),
+        ("a", pd.date_range("2024", periods=40).strftime("%d.%m.%Y"), None),
         ("predicted_reward", ROWS / 7, None),
     ],
 )
@@ -76,6 +84,7 @@ def test_roles(name, cells, role):
         ([*(ROWS[1:] / 7), np.nan], "row 39 is empty"),
         ([*(ROWS[1:] / 7), np.inf], "finite"),
         ([f"{k} mg" for k in ROWS], "move the unit"),
+        ([f"{k}mg/cm2" for k in ROWS], "move the unit"),
         ([*words("ACGT", 6)[1:], "ACGTA"], "6 letters, but row 39 has 'ACGTA'"),
         (words("ACGT", 600), "limits are 2,048 a row"),
     ],
@@ -123,6 +132,27 @@ def test_equations_are_found_and_no_others():
     assert equations(wild) == set()
     wild[0, :2] = 1e4
     assert equations(wild) == set()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_rows_that_hide_an_equation_are_found_and_no_others(seed):
+    def broken(table):
+        return [rows.tolist() for _, rows in broken_relations(*encoded(table))]
+
+    rng = np.random.default_rng(seed)
+    blend = mixture(rng, 3 + seed % 4, 1)
+    additive = 20.0 * (np.arange(60) < 2)
+    assert not broken(blend) and not broken(rng.standard_cauchy((60, 5)))
+    assert not broken(rng.random((60, 8)) * (rng.random((60, 8)) < 0.06))
+    assert not broken(np.column_stack([blend * (1 - additive[:, None] / 100), additive]))
+    blend[[5, 9], 0] += 30, 20
+    assert broken(blend) == [[5, 9]]
+
+
+def test_pairs_go_by_their_names_and_any_index_will_do():
+    named = pd.DataFrame({"loser": ROWS[:20], "winner": ROWS[20:]})
+    assert inputs.pairs(named, 40)[0].tolist() == [20, 0]
+    assert len(inputs.joined(named, named.set_index(["loser", "winner"], drop=False), [])) == 40
 
 
 @pytest.mark.parametrize("seed", SEEDS)

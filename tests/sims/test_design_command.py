@@ -35,7 +35,7 @@ def test_the_designs_and_the_account(shell, table):
     options = (
         "--reward YIELD --fix Days=28 'flask==1+1' --bound 'heat (°C)=:100' --ignore cost --minimize -n 5"
     )
-    said = shell(f"design table.csv {options} --target -50 --out new/out.csv").stdout
+    said = shell(f"design table.csv {options} --target -5e1 --out new/out.csv").stdout
     designs = pd.read_csv("new/out.csv")
     assert list(designs) == ["heat (°C)", "days", "flask", "purity", "predicted_reward", "uncertainty"]
     assert len(designs) == 5 and set(designs["days"]) == {28} and set(designs["flask"]) == {"'=1+1"}
@@ -87,6 +87,14 @@ def test_empty_rewards_and_a_second_table_are_the_same_unlabelled_data(shell, ta
     table[30:][["flask", "days", "heat (°C)"]].rename(columns=str.upper).to_csv("more.csv", index=False)
     shell(f"{DESIGN} --unlabeled more.csv")
     assert Path("out.csv").read_bytes() == together
+
+
+def test_a_mistyped_row_and_unused_rewards_are_warned_of(shell, table):
+    table.assign(rest=30 - table["days"] + 9 * (table.index == 3)).to_csv("table.csv", index=False)
+    pd.read_csv("table.csv")[10:15].to_csv("more.csv", index=False)
+    said = shell(f"{DESIGN} --unlabeled more.csv").stdout
+    assert "Warning: The rows obey days + rest = 30, except line 5," in said
+    assert "Warning: The rewards in more.csv are not used" in said and "give it a --role" in said
 
 
 def test_preferences(shell, table):
