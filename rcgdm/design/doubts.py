@@ -20,7 +20,7 @@ def about(designer: Designer, index: pd.Index, values: Array, rewards: Array | N
         place = ("line" if index.name == "line" else "row") + "s" * (len(rows) > 1)
         yield (
             f"The rows obey {sentence}, except {place} {listing(index[distinct[rows]].tolist())}, "
-            "so designs do not keep it: if they should, correct or delete the exceptions."
+            "which may be mistyped: the reward model learns from every row, so check them."
         )
     steps = region.low * region.steps_per_unit
     between = (region.low == region.high) & (np.abs(steps - np.rint(steps)) > 1e-6)

@@ -12,6 +12,7 @@ from rcgdm.design.designer import NU, Designer, algorithm
 from rcgdm.design.encoding import Encoding
 from rcgdm.design.heldout import check_labels, check_preferences
 from rcgdm.design.region import Region
+from rcgdm.design.relations import broken_relations
 from rcgdm.design.reward import MOST_ROWS, Posterior
 from rcgdm.design.settings import Settings
 from rcgdm.design.support import Support, variations
@@ -38,6 +39,9 @@ def fit_designer(
         )
     size = int(np.clip(DIFFUSION_CELLS // encoding.widths.sum(), 4096, 32768))
     distinct = values[rng.permutation(np.unique(keys, return_index=True)[1])[:size]]
+    # A mistyped row must not cost the designs an equation that all the other rows obey.
+    mistyped = [row for _, rows in broken_relations(encoding, distinct) for row in rows]
+    distinct = np.delete(distinct, mistyped, axis=0)
     region = Region.fit(encoding, distinct, settings.fix, settings.bounds)
     # Fixed values and bounds go in before the pseudo-labels, which then tell the reward of allowed designs.
     allowed = region.repair(distinct)

@@ -208,6 +208,12 @@ def test_a_table_that_would_spoil_the_designs_is_named(options, table, y, messag
     assert re.search(message, str(caught.pop(TableWarning).message))
 
 
+def test_designs_keep_a_sum_that_one_mistyped_row_breaks():
+    with pytest.warns(TableWarning):
+        model = RCGDM(**QUICK).fit(X.assign(a=X["a"] + 20 * (X.index == 7)), Y)
+    np.testing.assert_allclose(model.sample(8)[["a", "b", "c"]].sum(axis=1), 100, atol=1e-9)
+
+
 def test_an_array_keeps_a_column_that_counts():
     array = np.column_stack([np.arange(40), X["a"]])
     assert RCGDM(steps=10).fit(array, array.sum(axis=1)).sample(2).shape == (2, 2)
