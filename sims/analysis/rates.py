@@ -177,6 +177,14 @@ class _Survey:
             runs.x, runs.y, runs.replicate, exponent, log_power=question.log_power, rounding=rounding
         )
         base = question.x if question.x.isidentifier() else f"({question.x})"
+        sizes = result["points"]["x"]
+        # Faster than a rate as x grows is slower than it as x shrinks, and small sizes may be steps.
+        if exponent and result["verdict"] in ("slack", "holds", "violated") and sizes[0] * sizes[-1] < 1:
+            result["verdict"] = "inconclusive"
+            result["reason"] = (
+                f"The sizes lie mostly below 1, so it is unclear which way {base} goes. If to 0, use "
+                f"--x '1/{base}' and the opposite sign of the exponent. If it grows, scale it up."
+            )
         bound = "" if exponent is None else f"^{exponent:.4g}"
         bound += f" log({question.x})^{question.log_power:g}" if question.log_power else ""
         relation = f"against {question.x}" if exponent is None else f"grows no faster than {base}{bound}"
@@ -214,12 +222,6 @@ class _Survey:
 
     def _caveats(self, group: Group, result: Record, rounding: float) -> list[str]:
         caveats = []
-        x, sizes = self.question.x, result["points"]["x"]
-        if result["predicted"] and len(sizes) > 1 and sizes[0] * sizes[-1] < 1:
-            caveats.append(
-                f"This verdict is for {x} growing. For a rate as it goes to 0, like that of a step size, "
-                f"it is wrong: use --x '1/({x})' and the opposite sign of the exponent."
-            )
         if tied := [name for name in group.tied if name not in self.x_columns]:
             caveats.append(f"Changing along with {self.question.x}: {', '.join(tied)}.")
         if group.pooled:

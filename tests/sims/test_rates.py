@@ -128,7 +128,9 @@ def test_failures_stay_failures_once_the_successes_are_filtered_out(rates):
 
 def test_a_step_size_is_told_to_turn_round(rates):
     frames = [sweep(-1.0).assign(h=lambda t: 1 / t.n).drop(columns="n")]
-    assert "--x '1/(h)'" in rates(frames, "--x h --y error --exponent 2")[0][0]["caveat"]
+    (record,), _ = rates(frames, "--x h --y error --exponent 2")
+    assert record["verdict"] == "inconclusive" and "--x '1/h'" in record["reason"]
+    assert rates(frames, "--x 1e6*h --y error --exponent 2")[0][0]["verdict"] == "slack"
     (record,), _ = rates(frames, "--x 1/(h) --y error --exponent -2")
     assert (record["verdict"], record["caveat"]) == ("violated", "")
 
