@@ -13,6 +13,7 @@ derive:
 full:
   sweep:
     d: [1, 2, 3]
+    n1: {start: 2^6, stop: 2^16, factor: 4}
   settings: {seeds: 64}
 claims:
   - &e2

@@ -8,7 +8,7 @@ sweep:
   t0: [0.032, 0.016, 0.008, 0.004, 0.002]
 settings: {world: holder, latent: gaussian, score: oracle, d: 1, D: 2, nu: 0.25, n2: 8192, pool: 131072, seeds: 8}
 full:
-  settings: {seeds: 32}
+  settings: {seeds: 96}
 claims:
   - &bias
     claim: limit
