@@ -1,4 +1,4 @@
-"""Times the subspace network beside plain PyTorch, at the defaults with a = 2. Takes about five minutes.
+"""Times the subspace network beside plain PyTorch, at the defaults with a = 2. Takes about three minutes.
 
 Each side trains for 100, 200, 400, ... steps until every replicate has angle < 0.01, and the mean subopt is
 within 10% of the true score's through the same sampler. Only the run that gets there is timed.
@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 import baselines
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
 
 from rcgdm.data import LinearReward, PseudoLabelled, Rows
 from rcgdm.process import Process
@@ -20,11 +19,12 @@ from rcgdm.streams import Streams
 from sims.lab.experiment import Experiment
 from sims.lab.parts import Parts
 from sims.sweeps.compose import composer
-from sims.sweeps.execute import cores, execute
+from sims.sweeps.execute import cores, execute, one_thread_each
 from sims.sweeps.plan import plan
 from sims.sweeps.store import Store
 
 TARGET = 2.0
+THREADS = cores()
 LADDER = [100 * 2**i for i in range(8)]
 
 
@@ -43,7 +43,7 @@ def ours(replicates, steps):
 
 
 def plain(kind, sampler, replicates, steps):
-    torch.set_num_threads(cores())
+    torch.set_num_threads(THREADS)
     parts, angles, subopts = Parts(setting(score="oracle", sampler=sampler)), [], []
     s = parts.setting
     for replicate in range(replicates):
@@ -80,33 +80,32 @@ def time_to_error(name, run, sampler, replicates):
     return seconds
 
 
-def training_step(steps=1000, R=4, B=256, D=64, d=16, W=128):
+def training_step(R, steps=800, B=256, D=64, d=16, W=128):
     """The training step's matrix arithmetic in a second, beside that of large products, on every core."""
     streams = Streams(0, tuple(range(R)))
     data = PseudoLabelled(Rows(streams.normal("x", 8192, D)), LinearReward(np.eye(R, D)), 0.1, streams)
     learner, square = SubspaceNetwork(width=W, steps=steps), torch.randn(1024, 1024)
     flops = R * steps * B * (6 * ((d + 5) * W + W * W + W * d) + 8 * D * d)
 
-    def rate(work, flops):
-        with ThreadPoolExecutor(cores()) as pool:
+    def rate(work, flops, threads=THREADS):
+        with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
             start = time.perf_counter()
-            list(pool.map(lambda _: work(), range(cores())))
-        return cores() * flops / (time.perf_counter() - start) / 1e9
+            list(pool.map(lambda _: work(), range(threads)))
+        return threads * flops / (time.perf_counter() - start) / 1e9
 
-    torch.set_num_threads(1)
-    with threadpool_limits(1):
+    with one_thread_each():
         step = rate(lambda: learner.fit(data, d, Process(), streams), flops)
         in_torch = rate(lambda: [(square @ square)[0, 0].item() for _ in range(60)], 60 * 2 * 1024**3)
         array = square.numpy()
         in_numpy = rate(lambda: [(array @ array)[0, 0] for _ in range(60)], 60 * 2 * 1024**3)
-    print(f"The training step: {step:.0f} GFLOP/s")
+    print(f"The training step, in stacks of {R}: {step:.0f} GFLOP/s")
     for name, limit in [("torch", in_torch), ("numpy", in_numpy)]:
         print(f"  {step / limit:.0%} of {name}'s {limit:.0f} GFLOP/s on 1024² float32 products")
 
 
 if __name__ == "__main__":
     ours(1, 10), plain(baselines.Subspace, "exponential", 1, 10)  # imports are not timed
-    training_step()
+    training_step(4), training_step(8)
     for title, replicates, kind, sampler in [
         ("16 replicates, beside a plain loop with Euler steps", 16, baselines.Subspace, "euler"),
         ("One model, beside a wide MLP with our sampler", 1, baselines.Wide, "exponential"),

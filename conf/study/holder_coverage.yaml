@@ -1,5 +1,5 @@
 title: The error terms of the Hölder world, as the labels cover less of it
-tags: [holder]
+tags: [holder, figures]
 meets: [data on a subspace, "Hölder reward (6.4)", "light-tailed latent (6.5)"]
 strains: ["a finite shift: below coverage 1, the target law leaves the labelled cube, and χ² is infinite"]
 sweep:

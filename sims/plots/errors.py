@@ -12,15 +12,15 @@ from sims.report.summary import measured
 TERMS = ("e0", "e1", "e2", "e3")
 
 
-def split(*sweeps: pd.DataFrame) -> Drawing:
+def split(*sweeps: pd.DataFrame, variables: tuple[str, ...] = ("n1", "n2", "a")) -> Drawing:
     figure, row = panels(3, 2.5, sharey=True)
     leaders = []
-    for axes, rows, variable in zip(row, sweeps, ("n1", "n2", "a"), strict=True):
+    for axes, rows, variable in zip(row, sweeps, variables, strict=True):
         sizes = rows[[*TERMS, "subopt"]].abs().assign(x=rows[variable])
         for k, term in enumerate(TERMS):
             curve(axes, sizes, "x", term, style.label(term), **look(k))
         curve(axes, sizes, "x", "subopt", style.symbol("abs(subopt)"), color="black", linewidth=0.9)
-        scheduled = r", with $t_0 \propto n_1^{-1/6}$" * (rows["t0"].nunique() > 1)
+        scheduled = ", $t_0$ on schedule" * (rows["t0"].nunique() > 1)
         axes.set(xlabel=style.label(variable) + scheduled, ylabel="error")
         largest = sizes.groupby("x")[list(TERMS)].mean().idxmax(axis=1).str.upper()
         (_, first), *later = largest[largest != largest.shift()].items()
@@ -34,6 +34,21 @@ def split(*sweeps: pd.DataFrame) -> Drawing:
         f"SubOpt and the sizes of its four terms ({described(pd.concat(sweeps), ('d', 'D'))}, in 95% "
         f"intervals). {' '.join(leaders)} E0 comes from the noise in the pseudo-labels, and does not "
         "shrink with more data.",
+    )
+
+
+def holder_split(sizes: pd.DataFrame, targets: pd.DataFrame, coverages: pd.DataFrame) -> Drawing:
+    coverages = coverages[coverages["a"] == coverages["a"].max()]
+    figure, caption = split(sizes, targets, coverages, variables=("n1", "a", "coverage"))
+    ticks = [0.5, 1, 2]
+    figure.axes[1].set_xticks(ticks, [f"{a:g}" for a in ticks])
+    figure.axes[1].set_xticks([], minor=True)
+    shifts = (rows.groupby(name)["shift"].mean() for rows, name in ((targets, "a"), (coverages, "coverage")))
+    spans = " and ".join(f"from {s.min():.3g} to {s.max():.3g} with {s.index.name}" for s in shifts)
+    return Drawing(
+        figure,
+        f"The Hölder world. {caption} The first panel has n2 = n1 and the neural score, and the others the "
+        f"true score. The shift ranges {spans}.",
     )
 
 

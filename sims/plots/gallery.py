@@ -41,6 +41,7 @@ RECIPES = {
     ),
     "simulation_terms": Recipe(simulation.terms, ("figure_simulation",)),
     "subopt_terms": Recipe(errors.split, ("figure_terms_n1", "figure_terms_n2", "figure_terms_a")),
+    "holder_terms": Recipe(errors.holder_split, ("holder_subopt", "holder_shift", "holder_coverage")),
     "shift_collapse": Recipe(errors.collapse, ("shift_collapse",)),
     "labels": Recipe(errors.labels, ("figure_labels",)),
     "solvers": Recipe(errors.solvers, ("figure_euler", "figure_exponential"), ("variance",)),

@@ -86,7 +86,9 @@ def legend(figure: Figure, columns: int = 6) -> None:
 def described(rows: pd.DataFrame, names: Sequence[str]) -> str:
     """The settings that all rows share, and their replicates, for a caption."""
     shared = [f"{name} = {rows[name].iloc[0]:.10g}" for name in names if rows[name].nunique() == 1]
-    return f"{', '.join(shared)}; means over {rows['replicate'].nunique()} replicates"
+    counts = rows.groupby(["setting", "a"])["replicate"].nunique()
+    replicates = " to ".join(map(str, sorted({counts.min(), counts.max()})))
+    return f"{', '.join(shared)}; means over {replicates} replicates"
 
 
 def _interval(values: pd.Series) -> tuple[float, float]:

@@ -42,7 +42,7 @@ def execute(jobs: Sequence[Job], store: Store, threads: int | None = None) -> No
         return
     threads = threads or jobs[0].setting.threads or cores()
     pool = ThreadPoolExecutor(max(1, min(threads, MEMORY // max(job.memory for job in jobs))))
-    with _one_thread_each():
+    with one_thread_each():
         try:
             for future in as_completed([pool.submit(_run, job, store) for job in jobs]):
                 future.result()
@@ -53,10 +53,12 @@ def execute(jobs: Sequence[Job], store: Store, threads: int | None = None) -> No
 
 
 @contextmanager
-def _one_thread_each() -> Iterator[None]:
+def one_thread_each() -> Iterator[None]:
     """That is faster than sharing threads, and fixes the order of sums on any number of cores."""
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)
+    # Once it has freed one large block, glibc keeps freed memory, so a step's tensors fault in no new pages.
+    np.empty(31 * 2**20, np.uint8)
     # The variables reach the libraries that a job is the first to import.
     limits = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
     with patch.dict(os.environ, limits), threadpool_limits(1):

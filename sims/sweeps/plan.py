@@ -65,8 +65,10 @@ def _jobs(setting: Setting, source: str, lacking: list[tuple[float, ...]], elsew
     """`lacking` holds the targets that each replicate still needs."""
     parts = Parts(setting.model_copy(update={"device": "auto"}) if elsewhere else setting)
     cheap, gpu = not parts.rows, parts.device == "cuda"
-    # Small stacks stay in a CPU's cache. A GPU, and closed forms, want as many replicates as fit.
-    size = max(1, min(256 if cheap or gpu else 4, STACK_BYTES * (8 if gpu else 1) // parts.memory))
+    # Small stacks stay in a CPU's cache, and leave jobs for every core.
+    # A GPU, and closed forms, want as many replicates as fit.
+    widest = 256 if cheap or gpu else 8 if len(lacking) >= 32 else 4
+    size = max(1, min(widest, STACK_BYTES * (8 if gpu else 1) // parts.memory))
     # Cut the stacks first and then drop what is finished, so that resuming does not change the rounding.
     for stack in np.array_split(np.arange(len(lacking)), math.ceil(len(lacking) / size)):
         for targets in dict.fromkeys(lacking[r] for r in stack if lacking[r]):

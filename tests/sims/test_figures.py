@@ -26,6 +26,8 @@ RUNS = [
     "figure_exponential sampler.steps=160,320,640",
     "figure_improvements seeds=1",
     "shift_collapse",
+    "holder_subopt n1=64,128 score.steps=2 sampler.steps=2 samples=32 pool=2048 seeds=2",
+    "holder_shift holder_coverage a=0.5,1 n2=64 pool=2048 seeds=2",
 ]
 
 
