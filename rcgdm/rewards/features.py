@@ -58,7 +58,7 @@ class FeatureReward:
 
 
 class ReluFeatures(Options):
-    """The width is 16 + growth·(α/d)·n^(d/(2α+d)) unless given. Cross-validation chooses the ridge.
+    """The width grows as `width_for` says, unless it is given. Cross-validation chooses the ridge.
 
     The factor α/d spares features where each would carry little signal: on rough rewards in many dimensions.
     """
@@ -69,7 +69,8 @@ class ReluFeatures(Options):
     width: int | None = Field(None, ge=1, le=MAX_WIDTH)
 
     def width_for(self, n: int, d: int) -> int:
-        size = self.smoothness / d * cells(n, d, self.smoothness)
+        # Straight pieces are accurate only to second order, so a smoother function needs more of them.
+        size = self.smoothness / d * cells(n, d, self.smoothness) ** max(1, self.smoothness / 2)
         return self.width or min(16 + math.ceil(self.growth * size), self.max_width)
 
     def workspace(self, n: int, d: int, preferences: bool) -> int:

@@ -8,21 +8,11 @@ from torch import Tensor, nn
 
 from rcgdm.arrays import Array, orthonormalise
 from rcgdm.data import PseudoLabelled
-from rcgdm.networks import MLP, array, tensor
+from rcgdm.networks import array, tensor
 from rcgdm.process import Process
-from rcgdm.scores.neural import CONDITIONS, Denoiser, NeuralScore, ScoreMatching
+from rcgdm.scores.dense import Dense
+from rcgdm.scores.neural import Denoiser, NeuralScore, ScoreMatching
 from rcgdm.streams import Streams
-
-
-class Psi(Denoiser):
-    """E[z | Vᵀx_t, y], which is the paper's ψ over m(t)."""
-
-    def __init__(self, d: int, hidden: list[int], streams: Streams) -> None:
-        super().__init__()
-        self.mlp = MLP([d + CONDITIONS, *hidden, d], streams)
-
-    def correction(self, x: Tensor, given: Tensor) -> Tensor:
-        return self.mlp(torch.cat([x, given], dim=-1))
 
 
 class EncoderDecoder(Denoiser):
@@ -31,7 +21,7 @@ class EncoderDecoder(Denoiser):
         # Stored at this scale, V turns equally fast for every D, and never too far for `encoder` to mend.
         self.scale = math.sqrt(D * max(d, 16)) / 8
         self.basis = nn.Parameter(tensor(orthonormalise(streams.normal("V", D, d))) * self.scale)
-        self.psi = Psi(d, hidden, streams)
+        self.psi = Dense(d, hidden, streams)  # E[z | Vᵀx_t, y], which is the paper's ψ over m(t)
 
     @property
     def leading(self) -> list[Tensor]:

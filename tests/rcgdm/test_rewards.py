@@ -93,3 +93,11 @@ def test_a_replicate_learns_the_same_alone_and_in_a_stack(learner):
         return learner.fit(labels(streams, 200), 2, streams)(designs(streams, "test", 50))
 
     assert predictions(Streams(0, (0, 1, 2)))[1] == pytest.approx(predictions(Streams(0, (1,)))[0], abs=1e-4)
+
+
+@pytest.mark.parametrize(("alpha", "d"), [(0.5, 1), (2, 4), (3, 3)])
+def test_the_width_grows_fast_enough_for_straight_pieces_to_reach_the_rate(alpha, d):
+    """W pieces approximate to W^(−min(α, 2)/d), which must fall as n^(−α/(2α+d))."""
+    learner = ReluFeatures(smoothness=alpha)
+    growth = np.log((learner.width_for(2**15, d) - 16) / (learner.width_for(2**9, d) - 16)) / np.log(2**6)
+    assert growth * min(alpha, 2) / d == pytest.approx(alpha / (2 * alpha + d), abs=0.005)

@@ -60,7 +60,11 @@ def test_all_is_drawn_from_stored_rows_without_torch_and_the_same_twice(shell, r
     assert not shell.finish(other).stderr
     first, second = ({path.name: path.read_bytes() for path in Path(out).iterdir()} for out in "ab")
     assert [name for name in first if first[name] != second[name]] == []
-    pictures = {f"{name}.{kind}" for name in [*RECIPES, "claim_02", "claim_14", "claim_15", "controls"] for kind in ("pdf", "png")}
+    pictures = {
+        f"{name}.{kind}"
+        for name in [*RECIPES, "claim_02", "claim_14", "claim_15", "controls"]
+        for kind in ("pdf", "png")
+    }
     assert set(first) == pictures | {"captions.md", "verdicts.md", "verdicts.tex"}
     assert f"{results} (profile quick)" in said and "claim_01" in said and "rcgdm verify all" in said
     assert "claim no match" in first["captions.md"].decode()
