@@ -18,3 +18,8 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None  # name the file, and not its draft
     finally:
         draft.unlink(missing_ok=True)
+
+
+def would_overwrite(output: Path, source: Path) -> bool:
+    """Also through a link, or through a folder that writing would create, as in `new/../source`."""
+    return output.resolve().exists() and source.exists() and output.resolve().samefile(source)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rcgdm.errors import InputError
-from rcgdm.files import write_atomically
+from rcgdm.files import would_overwrite, write_atomically
 from sims.cli import Parser
 from sims.commands.rates import attach_values
 
@@ -114,7 +114,7 @@ def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> Non
         if output.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
             raise InputError(f"{output} cannot be written: name a file in a folder that you may write to.")
     for output, source in itertools.product(filter(None, outputs), filter(None, inputs)):
-        if output.resolve().exists() and source.exists() and output.resolve().samefile(source):
+        if would_overwrite(output, source):
             raise InputError(f"{output} is an input, and would be overwritten: name another file.")
 
 

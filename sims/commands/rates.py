@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rcgdm.errors import InputError
+from rcgdm.files import would_overwrite
 from sims.cli import Parser
 
 if TYPE_CHECKING:
@@ -87,7 +88,7 @@ def _level(text: str) -> float:
 def _check_plot(plot: Path, table: Path) -> None:
     from sims.plots import style
 
-    if plot.resolve().exists() and table.exists() and plot.resolve().samefile(table):
+    if would_overwrite(plot, table):
         raise InputError(f"The plot would overwrite the table {table}: give it another name.")
     style.format_of(plot)
     if plot.is_dir() or any(parent.is_file() for parent in plot.parents):

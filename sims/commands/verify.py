@@ -8,8 +8,9 @@ from rcgdm.errors import InputError
 from sims.analysis.verdict import Record
 from sims.cli import Parser
 from sims.lab.settings import Setting
+from sims.report.summary import is_alarm
 from sims.report.terminal import print_studies, print_verdicts
-from sims.report.verdicts import is_alarm, save_verdicts
+from sims.report.verdicts import save_verdicts
 from sims.sweeps.compose import PLACEMENT, Composer, composer, is_for_hydra, user_paths
 from sims.sweeps.launch import Launcher
 from sims.sweeps.plan import plan, wanted_rows

@@ -9,9 +9,6 @@ from filelock import FileLock
 from rcgdm.files import write_atomically
 from sims.analysis.verdict import Record
 from sims.report.publish import publish
-from sims.report.summary import is_alarm
-
-__all__ = ["in_order", "is_alarm", "load_verdicts", "save_verdicts"]
 
 
 def in_order(verdicts: list[Record]) -> list[Record]:
