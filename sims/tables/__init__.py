@@ -1,59 +1,287 @@
 """Reading a table as people save it. docs/tables.md lists what is accepted."""
 
-import csv
+import codecs
+import gzip
+import io
+import itertools
+import json
+import re
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import chardet
 import numpy as np
 import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from rcgdm.errors import InputError
 from rcgdm.names import find_column, matching_columns
-from sims.tables.cells import numbers
-from sims.tables.text import Format, read_text
-from sims.tables.workbook import WORKBOOKS, read_workbook
 
-__all__ = ["Format", "find_column", "matching_columns", "numbers", "read_table"]
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+ENCODINGS += [f"cp{page}" for page in (*range(1250, 1258), 932, 936, 949)]  # those that Windows saves in
+OPENING = re.compile(r"(?:(?:#|//|```).*\n|[ \t]*\n)*")  # the comments above a table
+REMARK = re.compile(r"(?m)\n(?:#(?:[ \t#].*)?|```.*|[-|:+ ]*---[-|:+ ]*)$")  # a comment, a fence or a rule
+DELIMITERS, SPACES = [",", ";", "\t", "|"], r"\s+"
+HEAD = 200  # the delimiter and the header are found in so many lines
+MISSING = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL"}  # only among numbers
+NUMBER = {  # under each decimal mark, with or without separators between thousands
+    mark: re.compile(
+        rf"(?ai)[+\u2212-]?(((\d+|[1-9]\d{{0,2}}([{group} '’\xa0\u202f]\d{{3}})+)"
+        rf"([{mark}]\d*)?|[{mark}]\d+)(e[+\u2212-]?\d{{1,3}})?|inf|infinity)"
+    )
+    for mark, group in (".,", ",.")
+}
 
-SUMMARY_LABELS = {"total", "totals", "grand total", "sum", "average", "mean"}
+
+class Format(NamedTuple):
+    """How a text file was written, so that another can be written in the same way."""
+
+    encoding: str
+    guessed: bool
+    delimiter: str = ","
+    decimal: str = "."
+
+    def note(self, path: str | Path) -> str | None:
+        guess = f"{path} was read as {self.encoding}, which is a guess. If it is wrong, use --encoding."
+        return guess if self.guessed else None
 
 
 def read_table(
     path: str | Path, sheet: str | None = None, encoding: str | None = None, *, versions_as_text: bool = False
 ) -> pd.DataFrame:
-    """Columns of numbers as numbers, and the rest as text. Empty cells are NaN in both.
+    """Columns of numbers as numbers, and the rest as text. Empty cells are NaN. The index holds the lines.
 
-    The index is each row's line in the file, so that a later complaint can name it. `attrs["format"]` is
-    the `Format` of a text file, and None for a workbook. `versions_as_text` keeps 1.1 apart from 1.10.
+    `attrs["format"]` is a text file's `Format`, or else None. `versions_as_text` keeps 1.1 apart from 1.10.
     """
-    path = Path(path)
+    path, form = Path(path), None
     if not path.is_file():
         raise InputError(f"{path} is a folder, not a table." if path.is_dir() else f"{path} does not exist.")
     try:
-        if path.suffix.lower() in WORKBOOKS:
-            table, form = read_workbook(path, sheet, versions_as_text), None
-        elif sheet is not None:
-            raise InputError("only a workbook has sheets: leave out --sheet.")
+        if path.suffix.lower() in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
+            cells, mark = _read_workbook(path, sheet)
+        elif sheet is None:
+            cells, mark, form = _read_text(path, encoding)
         else:
-            table, form = read_text(path, encoding, versions_as_text)
+            raise InputError("only a workbook has sheets: leave out --sheet.")
+        cells = _tidied(cells)
+        mark = mark or _usual_mark(cells)
+        table = cells.apply(_typed, args=(mark, versions_as_text))
         _refuse_totals(table)
-    except (OSError, EOFError, zlib.error, csv.Error, pd.errors.ParserError) as error:
+    except (OSError, EOFError, zlib.error, RecursionError, CalamineError, pd.errors.ParserError) as error:
         raise InputError(f"{path} cannot be read as a table ({str(error).strip()}).") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    table = table.rename_axis(index="line")
-    table.attrs["format"] = form
+    table.attrs["format"] = form and form._replace(decimal=mark or ".")
     return table
+
+
+def numbers(table: pd.DataFrame, name: str) -> np.ndarray:
+    """A column as floats, with NaN where it is empty. Text that is no number is refused, with its line."""
+    column = table[find_column(table, name)]
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    column = _trimmed(column)
+    filled = column[~column.isin(MISSING)].drop_duplicates()
+    faults = min((filled[~filled.str.fullmatch(form)] for form in NUMBER.values()), key=len)
+    if len(faults):
+        place = f"{'line' if table.index.name == 'line' else 'row'} {faults.index[0]}"
+        raise InputError(f"Column {column.name!r} must hold numbers, but {place} has {faults.iloc[0]!r}.")
+    return _converted(column, _usual_mark(filled.to_frame())).to_numpy(dtype=float)
+
+
+def _read_workbook(path: Path, name: str | None) -> tuple[pd.DataFrame, str]:
+    with CalamineWorkbook.from_path(path) as book:
+        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        names = matching_columns(book.sheet_names, name) if name else visible
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in names]
+        if not sheets or sum(min(sheet.height, sheet.width) > 1 for sheet in sheets) > 1:
+            raise InputError(f"choose a sheet with --sheet: the sheets are {', '.join(visible)}.")
+        sheet = max(sheets, key=lambda sheet: (min(sheet.height, sheet.width), sheet.height))
+        grid = pd.DataFrame(sheet.to_python(skip_empty_area=False, preserve_errors=True), dtype=object)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():  # a label belongs to each of its rows
+        grid.iloc[top : bottom + 1, left : left + 1] = grid.get(left, {}).get(top, "")
+    mark = "." if any(isinstance(cell, float) and cell % 1 for cell in grid.to_numpy().flat) else ""
+    grid = grid.map(lambda cell: str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell))
+    grid = grid.apply(_trimmed).set_axis(grid.index + 1)
+    line = _header_line(grid)
+    return grid.iloc[line:].set_axis(grid.loc[line].tolist(), axis=1), mark
+
+
+def _read_text(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str, Format]:
+    data = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
+    name = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
+    try:
+        name = codecs.lookup(name or "utf-8").name
+        text = io.TextIOWrapper(io.BytesIO(data), name).read().removeprefix("\ufeff")
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"this is not text as expected ({error}): name its --encoding.") from None
+    if (nul := text.find("\0")) >= 0:
+        raise InputError(f"line {len(text[: nul + 1].splitlines())} has a NUL character, which is not text.")
+    form = Format(name, guessed=not encoding and not name.startswith(("ascii", "utf")))
+    opening = next(OPENING.finditer(text))[0]
+    top = text.split("\n", opening.count("\n") + HEAD)[:-1]
+    # Comments become blank lines. But if most rows start with a #, it is their label, as in `# 12`.
+    text = "\n" * opening.count("\n") + text[len(opening) :]
+    blanked, remarks = REMARK.subn("\n", text)
+    text = blanked if 2 * remarks < text.count("\n") else text
+    if re.match(r'\s*(\[\s*)?\{\s*"', text):
+        return _records(text), ".", form
+    return _delimited(text.encode(), top, form)
+
+
+def _records(text: str) -> pd.DataFrame:
+    """JSON Lines, or one list of records. Numbers stay text here, to be typed by column as in a CSV."""
+    is_list, records = text.lstrip().startswith("["), {}
+    for line, source in enumerate([text] if is_list else text.split("\n"), 1):
+        try:
+            parsed = json.loads(source.strip(" ,") or "{}", parse_int=str, parse_float=str)
+            records |= dict(enumerate(map(dict, parsed), 1)) if is_list else {line: dict(parsed)}
+        except (ValueError, TypeError) as error:
+            line += getattr(error, "lineno", 1) - 1
+            raise InputError(f"line {line} is not a whole JSON record.") from None
+    return pd.json_normalize(list(records.values())).set_axis(list(records)).astype("str").apply(_trimmed)
+
+
+def _delimited(data: bytes, top: list[str], form: Format) -> tuple[pd.DataFrame, str, Format]:
+    """`top` has the first lines as they were written, and `data` the whole text without its comments."""
+    lines = [line.decode() for line in itertools.islice(io.BytesIO(data), len(top) + 1)]
+    sep = _delimiter([line for line in lines if line.strip()])
+    places = range(1 + max(len(line.split(None if sep == SPACES else sep)) for line in ["", *lines]))
+    head = _parse(data, sep, names=places, nrows=len(lines), dtype=object).apply(_trimmed)
+    line, header = _header(data, sep, head, top)
+    # Measurements would be slow and large as text, so pandas converts them. Elsewhere the spelling matters.
+    varied = head.iloc[line:].loc[:, head.nunique() > HEAD / 2]
+    mark = _usual_mark(varied)
+    gaps = {k: MISSING for k in varied if mark and _marks(varied[k]) == mark}
+    types = {k: object for k in places if k not in gaps}
+    cells = _parse(data, sep, names=places, skiprows=line, dtype=types, na_values=gaps, decimal=mark or ".")
+    cells = cells.apply(_trimmed).set_axis(cells.index + line + 1)
+    if (overlong := cells.iloc[:, len(header) :].ne("").any(axis=1)).any():
+        raise InputError(f"line {overlong.idxmax()} has more cells than the header: quote any delimiter.")
+    form = form._replace(delimiter=sep if sep in DELIMITERS else ",")
+    return cells.iloc[:, : len(header)].set_axis(header, axis=1), mark, form
+
+
+def _parse(data: bytes, sep: str, **options: Any) -> pd.DataFrame:
+    options |= {"skip_blank_lines": False, "skipinitialspace": True, "keep_default_na": False}
+    return pd.read_csv(io.BytesIO(data), sep=sep, header=None, low_memory=False, **options)
+
+
+def _delimiter(lines: list[str]) -> str:
+    common = [sign for sign in DELIMITERS if 2 * sum(sign in line for line in lines) >= len(lines)]
+    if len(common) > 1:
+        import clevercsv  # slow to import
+
+        dialect = clevercsv.Detector().detect("".join(lines[:40]), delimiters=common)
+        return dialect.delimiter if dialect and dialect.delimiter else common[0]
+    # Spaces separate columns if they set numbers apart. A single column gets a delimiter that never occurs.
+    is_aligned = len(lines[0].split()) > 1 and _has_number(lines[len(lines) // 2].split())
+    return common[0] if common else SPACES if is_aligned else "\x1f"
+
+
+def _header_line(grid: pd.DataFrame) -> int:
+    """The line of the first row that is as wide as the table. A title or a note above it is narrower."""
+    filled = grid.to_numpy() != ""
+    count, reach = filled.sum(axis=1), (filled * np.arange(grid.shape[1])).max(axis=1, initial=0)
+    if not count.any():
+        raise InputError("the file is empty.")
+    usual_count, usual_reach = np.percentile([count[count > 0], reach[count > 0]], 50, axis=1, method="lower")
+    return int(np.argmax((reach >= usual_reach) & (2 * count > usual_count))) + 1
+
+
+def _header(data: bytes, sep: str, head: pd.DataFrame, top: list[str]) -> tuple[int, list[str]]:
+    """The header's line and names. NumPy writes them in a comment, and R leaves out the first."""
+    line = _header_line(head)
+    header = _parse(data, sep, skiprows=line - 1, nrows=1, dtype=object).iloc[0].tolist()
+    comments = [(k, text) for k, text in enumerate(top[:line], 1) if text.startswith("#") and "=" not in text]
+    candidates = [(k, text.removeprefix("# ").split(sep if sep in text else None)) for k, text in comments]
+    # Without R's quotes, a header that is one comma short may stand above decimal commas.
+    if line > 1 and head.iloc[line - 2, 1] and (sep != "," or top[line - 2].startswith('"')):
+        names = _parse(data, sep, skiprows=line - 2, nrows=1, dtype=object).iloc[0]
+        candidates.append((line - 1, ["", *names]))
+    fitting = [(k, names) for k, names in candidates if len(names) == len(header) and not _has_number(names)]
+    return fitting[-1] if fitting and _has_number(header) else (line, header)
+
+
+def _tidied(cells: pd.DataFrame) -> pd.DataFrame:
+    """The cells under distinct names, without blank rows, repeats of the header or unused columns."""
+    header, blank = [name.strip() for name in cells], ["", np.nan]
+    suspects = cells[cells.iloc[:, :1].isin([*blank, *header]).all(axis=1)]
+    skipped = suspects.index[suspects.isin(blank).all(axis=1) | suspects.eq(header).all(axis=1)]
+    if len(skipped) == len(cells):
+        raise InputError("there are no rows under the header.")
+    if _marks(header):
+        raise InputError(f"line {cells.index[0] - 1} holds only numbers, where the columns' names should be.")
+    names = [" ".join(name.split()) or f"column {k + 1}" for k, name in enumerate(header)]
+    for k, name in enumerate(names):
+        if name in names[:k]:  # a second y becomes y.1, as in pandas
+            names[k] = next(new for j in itertools.count(1) if (new := f"{name}.{j}") not in names)
+    is_used = [bool(name) or not cells.iloc[:, k].isin(blank).all() for k, name in enumerate(header)]
+    return cells.set_axis(names, axis=1).loc[:, is_used].drop(skipped).rename_axis(index="line")
 
 
 def _refuse_totals(table: pd.DataFrame) -> None:
     """A last row is one of totals if its label and its numbers say so. A method may be called `sum`."""
-    label, values = table.iloc[-1, 0], table.select_dtypes("number")
-    if str(label).casefold().rstrip(":") not in SUMMARY_LABELS or (table.iloc[:, 0] == label).sum() > 1:
-        return
-    varied = values.loc[:, (values.iloc[:-1].nunique() > 1) & values.iloc[-1].notna()]
-    last, above = varied.iloc[-1], varied.iloc[:-1]
-    is_sum = np.isclose(last, above.sum(), rtol=0.005, atol=0)
-    is_mean = np.isclose(last, above.mean(), rtol=0.005, atol=0)
-    if len(last) and (is_sum | is_mean).mean() > 1 / 2:
-        raise InputError(f"line {table.index[-1]} ({label}) sums up the others: delete it.")
+    label, values = str(table.iloc[-1, 0]), table.select_dtypes("number")
+    is_summary = label.casefold().rstrip(":") in ("total", "totals", "grand total", "sum", "average", "mean")
+    if is_summary and (table.iloc[:, 0] == label).sum() == 1:
+        varied = values.loc[:, (values.iloc[:-1].nunique() > 1) & values.iloc[-1].notna()]
+        agrees = np.isclose(varied.iloc[-1], [varied.iloc[:-1].sum(), varied.iloc[:-1].mean()], 0.005, 0)
+        if 2 * agrees.any(axis=0).sum() > varied.shape[1]:
+            raise InputError(f"line {table.index[-1]} ({label}) sums up the others: delete it.")
+
+
+def _trimmed(column: pd.Series) -> pd.Series:
+    if column.dtype == float:
+        return column
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    spellings = [str(cell).strip().lstrip("\ufeff") for cell in distinct.astype(object).fillna("").tolist()]
+    return pd.Series(np.array(spellings, dtype=object)[codes], column.index, object, column.name)
+
+
+def _has_number(cells: Iterable[str]) -> bool:
+    return any(_marks([cell.strip()]) for cell in cells)
+
+
+def _marks(cells: Iterable[str]) -> str:
+    """The decimal marks under which every cell is a number: both, one or none."""
+    filled = set(cells) - MISSING
+    return "".join(mark for mark, form in NUMBER.items() if filled and all(map(form.fullmatch, filled)))
+
+
+def _usual_mark(cells: pd.DataFrame) -> str:
+    """The decimal mark of the columns that leave no doubt, if they agree. 1,024 and 1.024 follow it."""
+    marks = {_marks(column.unique()) for _, column in cells.items()} & set(NUMBER)
+    return marks.pop() if len(marks) == 1 else ""
+
+
+def _typed(column: pd.Series, mark: str, versions_as_text: bool) -> pd.Series:
+    """Numbers, unless they are names: 007, a serial number that a float would round, or 3.10 beside 3.9."""
+    if column.dtype == float:
+        return column
+    cells = set(column.unique()) - {""}
+    marks = _marks(cells) if cells else "."
+    is_version = versions_as_text and 2 * len(cells) <= len(column) and _are_versions(cells)
+    rounded = (cell.isdecimal() and cell != f"{float(cell):.0f}" for cell in cells)
+    if not marks or is_version or any(rounded) or re.search(r"(?m)^[+-]?0\d", "\n".join(cells)):
+        return column.astype("str").where(column != "")
+    return _converted(column, mark if len(marks) == 2 else marks)
+
+
+def _are_versions(cells: set[str]) -> bool:
+    minors = {cell.partition(".")[2] for cell in cells}
+    is_dotted = all(re.fullmatch(r"\d+\.(0|[1-9]\d*)", cell) for cell in cells)
+    return is_dotted and any(minor.endswith("0") and len(minor) > min(map(len, minors)) for minor in minors)
+
+
+def _converted(column: pd.Series, mark: str) -> pd.Series:
+    codes, spellings = pd.factorize(column.to_numpy())
+    if not mark and (unclear := next((cell for cell in spellings if "," in cell), None)):
+        place = f"{unclear!r} (column {column.name!r}, line {column.eq(unclear).idxmax()})"
+        raise InputError(f"the comma in {place} could mark decimals or thousands: write it without one.")
+    signs = str.maketrans({**dict.fromkeys(".,'’ \xa0\u202f"), mark or ".": ".", "\u2212": "-"})
+    plain = ["nan" if cell in MISSING else cell.translate(signs) for cell in spellings]
+    whole = all(len(cell) < 19 and cell.lstrip("+-").isdigit() for cell in plain)
+    return pd.Series(np.array(plain, dtype=np.int64 if whole else float)[codes], column.index)

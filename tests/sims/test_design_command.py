@@ -124,7 +124,7 @@ def test_the_designs_can_be_appended_with_their_results(shell, table):
     first.to_csv("out.csv", index=False)
     assert "holds results" in shell(DESIGN, status=2).stderr
     pd.concat([table, first]).to_csv("table.csv", index=False, encoding="cp1250")
-    said = shell(DESIGN.replace("out.csv", "next.csv") + " --fix flask=¿ytni").stdout  # as cp1252 reads it
+    said = shell(DESIGN.replace("out.csv", "next.csv") + " --fix flask=żytni").stdout
     assert "ignored (an earlier run's output)" in said
     assert set(pd.read_csv("next.csv", encoding="cp1250")["flask"]) == {"żytni"}
 

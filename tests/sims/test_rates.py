@@ -372,7 +372,7 @@ def test_a_measured_variable_is_averaged_within_each_setting(rates):
         (f"{ASK} --bound n", "not both"),
         (f"{ASK} --limit 1", "0 or inf"),
         (f"{ASK} --sheet runs", "only a workbook"),
-        (f"{ASK} --encoding klingon", "no encoding"),
+        (f"{ASK} --encoding klingon", "unknown encoding"),
         ("--y error", "--x"),
         ("--y error --bound 2", "name the size"),
         (f"{ASK} --plot picture.bmp", "must end in"),

@@ -8,12 +8,14 @@ import pandas as pd
 import pytest
 
 from rcgdm.errors import InputError
-from sims.tables import find_column, numbers, read_table, text
+from sims import tables
+from sims.tables import find_column, numbers, read_table
 
 HEADER = ["n", "T (°C)", "region", "code"]
 ROWS = [[1024, 0.5, "NA", "007"], [2048, None, "Gögé", "12"], [16, -1234.25, "EU, west", "3"]]
 CLEAN = 'n,T (°C),region,code\n1024,0.5,NA,007\n2048,,Gögé,12\n16,-1234.25,"EU, west",3\n'
 GERMAN = "n;T (°C);region;code\n1.024;0,5;NA;007\n2.048;n/a;Gögé;12\n16;-1.234,25;EU, west;3\n"
+RECORDS = "\n".join(json.dumps(dict(zip(HEADER, row, strict=True))) for row in ROWS)
 
 
 @pytest.fixture
@@ -44,11 +46,17 @@ def assert_is_the_sample(table):
         '# lr=0.1, batch=32, epochs=10, note="a\n' + CLEAN + "# done, at, last, and, well\n",
         "#a,b,c,d\n" * 300 + CLEAN,
         "# " + CLEAN,
+        "Trial 7\n\n# " + CLEAN,
         CLEAN.replace("T (°C)", '"T\n(°C)"'),
         CLEAN.replace("\n2048", ",,,\n2048"),
         'n "T (°C)" region code\n 1024  0.5 NA 007\n 2048   NA Gögé 12\n16\t-1234.25 "EU, west" 3\n',
-        "\n".join(json.dumps(dict(zip(HEADER, row, strict=True))) for row in ROWS),
+        RECORDS,
         json.dumps([dict(zip(HEADER, row, strict=True)) for row in ROWS], indent=1),
+        f"```jsonl\n{RECORDS}\n```\n",
+        f"// exported today\n{RECORDS},\n\n",
+        f"```csv\n{CLEAN}```",
+        "| n | T (°C) | region | code |\n|--:|---|:-:|---|\n| 1024 | 0.5 | NA | 007 |\n"
+        "| 2048 | | Gögé | 12 |\n| 16 | -1234.25 | EU, west | 3 |\n",
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("\n16", "\nn,T (°C),region,code\n16"),
         CLEAN.replace("1024", '"1,024"').replace("region,", " region , "),
@@ -70,7 +78,7 @@ def test_gzip_and_xlsx(read, tmp_path):
     assert table.index.tolist() == [4, 5, 6]
     book.copy_worksheet(book.active)
     book.save(tmp_path / "book.xlsx")
-    with pytest.raises(InputError, match=r"several sheets .* --sheet"):
+    with pytest.raises(InputError, match="--sheet: the sheets are Sheet, Sheet Copy"):
         read_table(tmp_path / "book.xlsx")
 
 
@@ -105,13 +113,12 @@ def test_text_that_looks_like_a_number_or_a_gap_stays_text(read):
         ("n,y\n", "no rows"),
         ("1,0.5\n2,0.25\n", "line 1 holds only numbers"),
         ("n;y\n1;1,250\n2;2,500\n", "'1,250' .* line 2.* decimals or thousands"),
-        ("n,y\n1,2\n2,3\n3,0,5\n4,5\n", "line 4 has 3 cells"),
+        ("n,y\n1,2\n2,3\n3,0,5\n4,5\n", "line 4 has more cells"),
         ("name,y\na,1\nb,2\nTotal,3\n", "line 4 .* sums up"),
         ("n,y\n1,0.2\n2,0.4\nMean,0.3\n", "line 4 .* sums up"),
         ("n,y\n1,0,5\n2,0,25\n", "line 2 .*"),
         ('{"n": 1}\n{"n": 2, "y\n', "line 2 is not a whole JSON"),
         ("name,y\n" + "a,1\n" * 99 + "a\0b,1\n", "line 101 has a NUL"),
-        (b"name,y\n\x8fle,1\n", "--encoding"),
         ('n,y\n1,2\n2,"3\n4,5\n', "cannot be read"),
         (bytes(range(256)), "not text"),
     ],
@@ -162,7 +169,7 @@ def test_long_files_give_back_what_was_written(tmp_path, monkeypatch, seed):
     lines.insert(150, lines[0] if seed == 5 else "")
     (tmp_path / "t.csv").write_text("\ufeffTitle\n\n" + "\n".join(lines), encoding="utf-8")
     short = read_table(tmp_path / "t.csv")
-    monkeypatch.setattr(text, "MANY_VALUES", 10)
+    monkeypatch.setattr(tables, "HEAD", 20)
     pd.testing.assert_frame_equal(read_table(tmp_path / "t.csv"), short, check_exact=True)
     pd.testing.assert_frame_equal(short.reset_index(drop=True), written, check_exact=True)
     assert short.index[-1] == len(lines) + 2
@@ -210,9 +217,32 @@ def test_text_is_written_back_as_it_came(read, encoding):
     table = read(content)
     form = table.attrs["format"]
     assert (form.delimiter, form.decimal, form.guessed) == (";", ",", encoding == "cp1250")
-    assert form.encode(table.to_csv(sep=";", decimal=",", index=False, lineterminator="\n")) == content
+    assert (
+        table.to_csv(sep=";", decimal=",", index=False, lineterminator="\n").encode(form.encoding) == content
+    )
     named = read(content, encoding=encoding)
     assert named["mąka"].tolist() == ["żytni"] and named.attrs["format"].note("t.csv") is None
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1252", ["Lösungsmittel", "crème fraîche", "5 µg"]),
+        ("cp1250", ["mąka żytnia", "olej łagodny", "węgiel"]),
+        ("cp1251", ["этанол", "вода", "уксусная кислота"]),
+        ("cp932", ["エタノール", "水酸化ナトリウム", "さくさん"]),
+    ],
+)
+def test_a_code_page_is_guessed_and_named(read, encoding, words):
+    table = read(("name,y\n" + "".join(f"{word},0.5\n" for word in words * 9)).encode(encoding))
+    assert table.name.tolist() == words * 9
+    assert f"read as {encoding}, which is a guess" in table.attrs["format"].note("t.csv")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "no such thing"])
+def test_a_wrong_encoding_is_refused(read, encoding):
+    with pytest.raises(InputError, match="--encoding"):
+        read(CLEAN.encode("cp1252"), encoding=encoding)
 
 
 def test_sheets_error_cells_and_merged_labels(tmp_path):
@@ -229,5 +259,5 @@ def test_sheets_error_cells_and_merged_labels(tmp_path):
     with pytest.raises(InputError, match="line 3 has '#DIV/0!'"):
         numbers(read_table(path), "y")
     assert read_table(path, sheet="lists").v.tolist() == [2.5]
-    with pytest.raises(InputError, match="the sheets are Sheet, Lists"):
+    with pytest.raises(InputError, match="the sheets are Sheet"):
         read_table(path, sheet="runs")
