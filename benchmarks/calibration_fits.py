@@ -187,10 +187,11 @@ def main() -> int:
 
     tables = simulate_tables(10 * trials, seed)
     of = dict(tuple(tables.groupby(["form", "shape"])))
+    correlated = tables.query("shape == 'true rate' and noise == 'correlated'").groupby("form").covered.mean()
     print_table(
         [
             "The table has",
-            "Interval holds",
+            "Interval holds (correlated noise)",
             "True rate passes",
             "True rate `violated` (worst design)",
             "Slower by 0.1 passes (worst design)",
@@ -199,7 +200,7 @@ def main() -> int:
         (
             [
                 form,
-                f"{of[form, 'true rate'].covered.mean():.1%}",
+                f"{of[form, 'true rate'].covered.mean():.1%} ({correlated[form]:.1%})",
                 f"{of[form, 'true rate'].passed.mean():.1%}",
                 "{:.2%} ({:.1%})".format(*of[form, "true rate"].violated.agg(["mean", "max"])),
                 "{:.2%} ({:.1%})".format(*of[form, "slower by 0.1"].passed.agg(["mean", "max"])),

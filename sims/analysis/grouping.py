@@ -21,7 +21,7 @@ def find_groups(survey: Survey, by: Sequence[str] = ()) -> list[Group]:
     if survey.ours:
         return _one_source_each(survey, _without_idle(survey, _sweeps(survey, asked, by)))
     replicate = codes(survey.table[survey.replicate]) if survey.replicate else None
-    splitter = Splitter(survey.table[survey.settings], [codes(x) for x in survey.x.T], replicate, survey.y)
+    splitter = Splitter(survey.table[survey.settings], survey.x, replicate, survey.y)
     groups = [group for rows in parts(everything, asked) for group in splitter.split(rows, by)]
     used = {name for group in groups for name in group.split_by}
     if found := ", ".join(name for name in survey.settings if name in used and name not in by):
@@ -45,8 +45,7 @@ def name_groups(survey: Survey, groups: list[Group]) -> list[dict[str, Any]]:
             if not np.ptp(labels[group.rows]) and (column != "source" or column in group.split_by):
                 name[column] = _plain(values[group.rows[0]])
             elif column in group.schedules and len(groups) > 1:
-                factor, power = group.schedules[column]
-                name[column] = f"{factor:.3g}*{in_brackets(survey.variables[0])}^{power:.3g}"
+                name[column] = group.schedules[column]
     return names
 
 
@@ -56,9 +55,15 @@ def _sweeps(survey: Survey, asked: np.ndarray, by: list[str]) -> list[Group]:
     first = np.array([rows[0] for rows in members])
     measured = any(map(survey.is_measured, survey.variables))
     varying = [name for name in survey.settings if survey.table[name].nunique(dropna=False) > 1]
-    finder = SweepFinder(survey.table[varying].iloc[first], survey.x[first], survey.x_columns, measured)
+    settings, variable = survey.table[varying].iloc[first], in_brackets(survey.variables[0])
+    finder = SweepFinder(settings, survey.x[first], survey.x_columns, measured, variable)
     blocks = parts(np.arange(len(first)), asked[first])
     found = [group for cells in blocks for group in finder.split(cells, by)]
+    if sum(group.by_shape for group in found) > 1:
+        survey.notes.append(
+            "Some schedules are told apart only by shape, which can fail where two cross or lie close. "
+            "To be sure, run each into a folder of its own."
+        )
     return [replace(group, rows=np.concatenate([members[k] for k in group.rows])) for group in found]
 
 

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
+from sims.analysis.means import off_the_chord
+
 # A column so named is a setting whatever its pattern, as two methods must never share a curve.
 SETTING_NAMES = re.compile(
     r"(method|model|algo|algorithm|estimator|solver|scheme|optimi[sz]er|dataset|source|version|commit)"
@@ -24,21 +26,22 @@ class Group:
     split_by: list[str]  # the columns that set it apart
     tied: list[str] = field(default_factory=list)  # columns that change along with the size
     pooled: list[str] = field(default_factory=list)  # columns with few values, taken for outcomes
-    schedules: dict[str, tuple[float, float]] = field(default_factory=dict)  # tied as factor * x^power
+    schedules: dict[str, str] = field(default_factory=dict)  # how each tied column follows x, in words
+    by_shape: bool = False  # whether only its smoothness tells it from another schedule
 
 
 class Splitter:
     """Tells settings from other outcomes, such as a running time or a date, by their pattern.
 
-    `axes` are each row's codes for each variable. `replicate` is None if no column names the replicates.
+    `x` is (rows, variables). `replicate` is None if no column names the replicates.
     """
 
     def __init__(
-        self, columns: pd.DataFrame, axes: list[np.ndarray], replicate: np.ndarray | None, y: np.ndarray
+        self, columns: pd.DataFrame, x: np.ndarray, replicate: np.ndarray | None, y: np.ndarray
     ) -> None:
         self.codes = {name: codes(columns[name]) for name in columns}
         self.text = {name for name in columns if not pd.api.types.is_numeric_dtype(columns[name])}
-        self.is_joint, self.size, self.y = len(axes) > 1, combined(*axes), y
+        self.is_joint, self.size, self.x, self.y = x.shape[1] > 1, combined(*map(codes, x.T)), x[:, 0], y
         self.replicate = np.arange(len(y)) if replicate is None else replicate
 
     def split(self, rows: np.ndarray, path: list[str]) -> Iterator[Group]:
@@ -75,10 +78,9 @@ class Splitter:
         ran = np.isfinite(self.y[rows])
         if distinct(values[ran]) < 2:  # it may only mark failures, which must stay in the curve
             return False
-        if distinct(size, values) == distinct(
-            size
-        ):  # each value has sizes of its own, in between the others'
-            return name in self.text or distinct(values) <= distinct(size) / 3
+        if distinct(size, values) == distinct(size):  # each value has its own sizes, between the others'
+            is_setting_like = name in self.text or distinct(values) <= distinct(size) / 3
+            return is_setting_like and _zigzags(values[ran], self.x[rows][ran], self.y[rows][ran])
         # Each value may have replicates of its own, as when two methods were given different seeds.
         if distinct(replicate, values) > distinct(replicate):
             return False
@@ -89,8 +91,10 @@ class Splitter:
 
     def _follows(self, name: str, values: np.ndarray, size: np.ndarray) -> bool:
         """Whether a column has one value at each point, and along a curve never returns to an earlier one."""
-        if SETTING_NAMES.fullmatch(name) or distinct(size, values) > distinct(size):
+        if distinct(size, values) > distinct(size):
             return False
+        if SETTING_NAMES.fullmatch(name):  # unless it names the size, as in a table of ever larger models
+            return distinct(values) == distinct(size) > 2
         changes = np.count_nonzero(np.diff(values[np.argsort(size, kind="stable")]))
         return self.is_joint or bool(changes < distinct(values))
 
@@ -105,6 +109,19 @@ def _matters(values: np.ndarray, size: np.ndarray, y: np.ndarray, if_unknown: bo
     if left < extra / 2 or not extra:  # too few runs share a cell to show their noise
         return if_unknown
     return bool(between > 0 and (within == 0 or fdtrc(extra, left, between / extra / (within / left)) < 0.01))
+
+
+def _zigzags(values: np.ndarray, x: np.ndarray, y: np.ndarray) -> bool:
+    """Whether the means jump up and down along x, far more than those of each value do alone."""
+    points = pd.DataFrame({"value": values, "y": y}).groupby(x).agg({"value": "first", "y": "mean"})
+    x, y, values = points.index.to_numpy(), points["y"].to_numpy(), points["value"].to_numpy()
+    x, y = (np.log(axis) if (axis > 0).all() else axis for axis in (x, y))
+    alone = np.concatenate([off_the_chord(x[values == value], y[values == value]) for value in set(values)])
+    together = off_the_chord(x, y)
+    if not len(alone):
+        return True
+    # A floor bends a curve one way only, so both directions must show.
+    return bool(min(together.max(), -together.min()) > 4 * np.median(abs(alone)) + 1e-9)
 
 
 def codes(values: pd.Series | np.ndarray) -> np.ndarray:

@@ -6,13 +6,16 @@ Leading axes stack independent data sets, which is how the calibration judges th
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
+
+NEIGHBOURS = 1 / 2  # the correlation of two squared errors, if one data set is half of the other
+MIN_SMOOTH = 6  # fewer noisy points may all bend one way by chance
 
 
 @dataclass(frozen=True)
@@ -119,11 +122,17 @@ class Summarised(Means):
 
 
 class Scattered(Summarised):
-    """Means with no measure of their noise, which is taken from their scatter about a smooth fit."""
+    """Means with no measure of their noise, which is taken from their scatter about a smooth fit.
+
+    Runs at neighbouring sizes often share a seed or data. Their noise then moves together, so that it tilts
+    the curve more than its scatter shows. A sum along one variable gets the larger of two errors: that for
+    independent noise, and that for noise with a correlation of `NEIGHBOURS` between neighbours.
+    """
 
     def __init__(self, mean: np.ndarray, error: np.ndarray, counts: np.ndarray, freedom: int) -> None:
         super().__init__(mean, error, counts)
         self.freedom = freedom
+        self.correlated_variance: np.ndarray | None = None  # (...), of one mean
 
     @classmethod
     def about_fit(cls, log_x: np.ndarray, mean: np.ndarray, counts: np.ndarray) -> Self:
@@ -131,14 +140,52 @@ class Scattered(Summarised):
         design = polynomial_terms(log_x, 2)
         if len(design) - np.linalg.matrix_rank(design) < 2:
             design = polynomial_terms(log_x, 1)
-        freedom = len(design) - int(np.linalg.matrix_rank(design))
+        freedom, inverse = len(design) - int(np.linalg.matrix_rank(design)), np.linalg.pinv(design)
         with np.errstate(all="ignore"):
-            residuals = np.log(mean) - np.log(mean) @ np.linalg.pinv(design).T @ design.T
-            error = np.sqrt((residuals**2).sum(axis=-1, keepdims=True) / (freedom or np.nan))
-        return cls(mean, error * np.ones(len(design)), counts, freedom)
+            squares = ((np.log(mean) - np.log(mean) @ inverse.T @ design.T) ** 2).sum(axis=-1)
+            if log_x.shape[1] == 1 and len(log_x) >= MIN_SMOOTH:
+                squares = np.minimum(squares, freedom * _noise_of_smooth(log_x[:, 0], np.log(mean)) ** 2)
+            error = np.sqrt(squares[..., None] / (freedom or np.nan))
+        means = cls(mean, error * np.ones(len(design)), counts, freedom)
+        if freedom and log_x.shape[1] == 1:
+            # The fit absorbs more of such noise, so less of it is left in the residuals.
+            means.correlated_variance = squares / (len(design) - np.trace(inverse @ _correlated(design)))
+        return means
+
+    def estimate(self, weights: np.ndarray) -> Estimate:
+        independent = super().estimate(weights)
+        if self.correlated_variance is None:
+            return independent
+        variance = np.multiply.outer(self.correlated_variance, (weights * _correlated(weights)).sum(axis=0))
+        return replace(independent, error=np.maximum(independent.error, np.sqrt(variance)))
 
     def _freedom(self, variance: np.ndarray, total: Any) -> np.ndarray:
         return np.asarray(self.freedom)
+
+
+def _noise_of_smooth(log_x: np.ndarray, log_mean: np.ndarray) -> np.ndarray:
+    """A limit on the noise of a curve that bends in one direction only, as a solver's does, or else inf.
+
+    Noise would bend it both ways, so it must be smaller than the least of its bends.
+    """
+    departures = off_the_chord(log_x, log_mean)
+    is_smooth = (departures > -1e-12).all(axis=-1) | (departures < 1e-12).all(axis=-1)
+    return np.where(is_smooth, abs(departures).min(axis=-1), np.inf)
+
+
+def off_the_chord(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """How far each inner point lies above the straight line through its two neighbours."""
+    share = (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
+    return y[..., 1:-1] - (1 - share) * y[..., :-2] - share * y[..., 2:]
+
+
+def _correlated(values: np.ndarray) -> np.ndarray:
+    """The product with the correlation matrix NEIGHBOURS^|i - j|, which is negligible beyond 20 steps."""
+    product = values.astype(float)
+    for lag in range(1, min(len(values), 21)):
+        product[lag:] += NEIGHBOURS**lag * values[:-lag]
+        product[:-lag] += NEIGHBOURS**lag * values[lag:]
+    return product
 
 
 class Combined(Means):

@@ -227,13 +227,16 @@ class _Judge:
         return float(values[0])
 
     def _describe(self, result: Record, group: Group, name: dict[str, Any]) -> Record:
+        found = caveats(self.survey, group, result, self.rounding)
+        if "bound" in result and result["verdict"] == "slack" and not self.limits and not self.survey.ours:
+            found.append(f"That is as {result['variable']} grows: if it goes to 0, give --limit 0.")
         return {
             "claim": f"{self.survey.metric} {_relation(result)}",
             "metric": self.survey.metric,
             "variable": result["variable"],
             "group": name,
             "mark": "user",
-            "caveat": " ".join(caveats(self.survey, group, result, self.rounding)),
+            "caveat": " ".join(found),
             "control": False,
             **result,
         }

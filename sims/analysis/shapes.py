@@ -19,7 +19,7 @@ MEAN_WORDS = {"mean", "avg", "average"}
 DEVIATION_WORDS = {"std", "sd", "stdev", "stddev", "stdv", "standarddeviation"}
 ERROR_WORDS = {"se", "sem", "stderr", "stderror", "standarderror"}
 COUNT = re.compile(r"(n|num|no)?(count|runs|seeds|reps|replicates|repeats|trials)")
-PLUS_MINUS = r"\s*(?:±|\+/?-)\s*"
+PLUS_MINUS = r"\s*\(?\s*(?:±|\+/?-|\\pm)\s*|\s+\("  # not 0.26(1), whose bracket counts last digits
 
 
 def to_long(table: pd.DataFrame, metrics: Sequence[str]) -> tuple[pd.DataFrame, list[str], list[str]]:
@@ -97,11 +97,12 @@ def _is_readable(formula: str, table: pd.DataFrame) -> bool:
 
 
 def _split_plus_minus(table: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
-    """A metric written as 0.26 ± 0.01 becomes a mean and a standard deviation."""
+    """A metric written as 0.26 ± 0.01 or 0.26 (0.01) becomes a mean and a standard deviation."""
     for name in [column for metric in metrics for column in matching_columns(table, metric)[:1]]:
         if not pd.api.types.is_numeric_dtype(table[name]):
-            halves = table[name].astype("str").str.split(PLUS_MINUS, n=1, expand=True, regex=True)
-            if halves.shape[1] == 2:
+            cells = table[name].astype("str").str.strip("$)")
+            halves = cells.str.split(PLUS_MINUS, n=1, expand=True, regex=True)
+            if halves.shape[1] == 2 and halves[1].notna().sum() > cells.notna().sum() / 2:
                 table = table.assign(**{name: halves[0].to_numpy(), f"{name} std": halves[1].to_numpy()})
     return table
 

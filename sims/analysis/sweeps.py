@@ -11,20 +11,21 @@ import pandas as pd
 
 from sims.analysis.groups import Group, codes, combined, crossing, distinct, one_to_one, parts
 from sims.analysis.rule import MIN_RANGE
-
-MIN_CELLS = 3  # fewer cells in a line may be there by chance
+from sims.analysis.schedules import MIN_CELLS, Paths
 
 
 class SweepFinder:
     """`settings` has a row for each cell, and `x` is (cells, variables). The groups' rows are cells.
 
     `x_settings` are the settings that the variables are made of. If `measured`, they read a measure too.
+    `variable` is how x is written in the name of a schedule.
     """
 
     def __init__(
-        self, settings: pd.DataFrame, x: np.ndarray, x_settings: Sequence[str], measured: bool
+        self, settings: pd.DataFrame, x: np.ndarray, x_settings: Sequence[str], measured: bool, variable: str
     ) -> None:
         self.settings, self.x, self.x_settings, self.measured = settings, x, x_settings, measured
+        self.variable = variable
         self.codes = {name: codes(settings[name]) for name in settings}
         self.numeric = [name for name in settings if pd.api.types.is_numeric_dtype(settings[name])]
         # If x is a method's name, all that comes with the method moves with it.
@@ -71,36 +72,32 @@ class SweepFinder:
             if is_long and sum(distinct(axis[block]) > 1 for axis in self.axes) >= spread:
                 yield block
 
-    def _schedules(self, cells: np.ndarray, loose: np.ndarray, path: list[str]) -> list[Group]:
-        """The sweeps along which other settings are powers of x. Each must have some of the loose cells."""
-        others = [name for name in self.codes if name not in self.x_settings]
-        if not others or len(loose) < MIN_CELLS:
+    def _schedules(self, cells: np.ndarray, left: np.ndarray, path: list[str]) -> list[Group]:
+        """The sweeps along which other settings follow x. Each must have some of the cells that are left."""
+        others = [name for name in self._varying(cells) if name not in self.x_settings]
+        if not others or len(left) < MIN_CELLS:
             return []
-        labels = np.column_stack([self.codes[name][cells] for name in others])
         values = self.settings.iloc[cells][others].apply(pd.to_numeric, errors="coerce").to_numpy(dtype=float)
-        is_loose, groups = np.isin(cells, loose), []
-        taken: set[int] = set()
-        with np.errstate(all="ignore"):
-            log_x, log_values = np.log(self.x[cells]), np.log(values)
-            for k in np.flatnonzero(is_loose):
-                if cells[k] in taken:
-                    continue
-                # Cells on one power law through cell k all have the same log-log slopes from it.
-                slopes = np.where(labels == labels[k], 0, (log_values - log_values[k]) / (log_x - log_x[k]))
-                reachable = np.flatnonzero(np.isfinite(slopes).all(axis=1) & slopes.any(axis=1))
-                if len(reachable) < MIN_CELLS - 1:
-                    continue
-                kinds = combined(*(codes(column) for column in slopes[reachable].round(2).T + 0.0))
-                line = np.append(max(parts(reachable, kinds), key=lambda part: is_loose[part].sum()), k)
-                if is_loose[line].sum() >= max(MIN_CELLS, len(line) / 2) and distinct(
-                    self.size[cells[line]]
-                ) == len(line):
-                    group = self._group(np.sort(cells[line]), path)
-                    for j in np.flatnonzero(slopes[line[0]]):
-                        power, log_factor = np.polyfit(log_x[line, 0], log_values[line, j], 1)
-                        group.schedules[others[j]] = (float(np.exp(log_factor)), float(power))
-                    groups.append(group)
-                    taken.update(cells[line])
+        paths = Paths(self.x[cells, 0], values, np.column_stack([self.codes[name][cells] for name in others]))
+        loose = np.isin(cells, left)
+        lines = list(paths.straight(loose))
+        for line in lines:
+            loose[line] = False
+        # A schedule with no rival is kept whole, however it bends: cutting it could cut off a floor.
+        every_size = max(MIN_CELLS, len(np.unique(self.size[cells[loose]])))
+        for part in self._split_rest(cells[loose]) if loose.any() else ():
+            line = np.flatnonzero(np.isin(cells, part))
+            if len(line) >= every_size and paths.is_monotone(line):
+                loose[line] = False
+                lines.append(line)
+        groups = []
+        for k, line in enumerate([*lines, *paths.bent(loose)]):
+            group = self._group(np.sort(cells[line]), path)
+            group.by_shape = k >= len(lines)
+            for j, name in enumerate(others):
+                if name in group.tied and (values[line, j] > 0).all():
+                    group.schedules[name] = paths.describe(line, j, self.variable)
+            groups.append(group)
         return groups
 
     def _split_rest(self, cells: np.ndarray) -> Iterator[np.ndarray]:

@@ -8,6 +8,9 @@ import pandas as pd
 import pytest
 
 import sims
+from sims.analysis.curve import Curve
+from sims.analysis.means import Scattered
+from sims.analysis.rule import Slopes
 from sims.cli import main
 
 SIZES = [2**k for k in range(7, 14)]
@@ -204,6 +207,59 @@ def test_from_python_a_frame_and_a_file_give_the_command_s_records(rates, tmp_pa
     assert frame[["verdict", "rests_on"]].to_numpy().tolist() == [["violated", "standard errors"]]
 
 
+@pytest.mark.parametrize("hosts", ["aabaaaabb", "abababbbb", "aaabaaacb"])
+def test_a_machine_for_each_size_does_not_cut_off_a_floor(rates, hosts):
+    table = pd.DataFrame(itertools.product(2 ** np.arange(7, 16), range(5)), columns=["n", "seed"])
+    noise = np.random.default_rng(0).lognormal(0, 0.02, len(table))
+    table = table.assign(error=table.n.clip(upper=2**13) ** -0.5 * noise, host=np.repeat(list(hosts), 5))
+    (record,), _ = rates([table])
+    assert (record["verdict"], record["sizes"]) == ("violated", 9)
+
+
+def test_a_model_for_each_size_is_one_curve(rates):
+    (record,), _ = rates([sweep().assign(model=lambda t: "net-" + t.n.astype(str))])
+    assert record["verdict"] == "tight" and "with n: model" in record["caveat"]
+
+
+@pytest.mark.parametrize(
+    ("error", "verdict"),
+    [
+        (lambda n: 3 / n**2 * (1 + 2 / n), "tight"),
+        (lambda n: 3 / n**2 + 1e-4, "violated"),
+        (lambda n: 3 / n.clip(max=128) ** 2, "violated"),
+    ],
+)
+def test_the_bend_of_a_solver_without_noise_is_not_taken_for_noise(error, verdict):
+    n = 2.0 ** np.arange(3, 9)
+    assert sims.rates(pd.DataFrame({"n": n, "error": error(n)}), "n", "error", -2).verdict.item() == verdict
+
+
+@pytest.mark.parametrize("correlation", [0, 0.5])
+def test_one_run_for_each_size_may_share_its_seed(correlation):
+    n, lags = np.array(SIZES), abs(np.subtract.outer(range(7), range(7)))
+    noise = np.random.default_rng(0).multivariate_normal(np.zeros(7), 0.01 * correlation**lags, 4000)
+    slope = Slopes.of(
+        Curve(n, Scattered.about_fit(np.log(n)[:, None], np.exp(noise) / n, np.ones(7)))
+    ).headline
+    assert np.mean((slope.low() < -1) & (-1 < slope.high())) > 0.93
+
+
+def test_a_loose_bound_says_which_way_it_was_judged(rates):
+    (record,), _ = rates([sweep(1)], "--y error --bound n^2")
+    assert record["verdict"] == "slack" and "--limit 0" in record["caveat"]
+    (record,), _ = rates([sweep(1)], "--y error --bound n^2 --limit 0")
+    assert record["verdict"] == "violated"
+
+
+@pytest.mark.parametrize(
+    "form", ["{:.5f} ± {:.5f}", "{:.5f} ({:.5f})", "{:.5f} (±{:.5f})", r"${:.5f} \pm {:.5f}$"]
+)
+def test_a_spread_in_the_cell_of_its_mean(rates, form):
+    table = pd.DataFrame({"n": SIZES, "error": [form.format(n**-0.5, 0.01 * n**-0.5) for n in SIZES]})
+    (record,), _ = rates([table])
+    assert (record["verdict"], record["rests_on"]) == ("tight", "standard errors")
+
+
 def test_outcomes_and_schedules_are_named_and_do_not_split(rates):
     table = sweep().assign(step=lambda t: 1 / t.n, epochs=lambda t: 5 + (t.seconds > 0.5))
     (record,), _ = rates([table])
@@ -315,6 +371,35 @@ def test_schedules_are_told_apart_and_keep_a_point_that_they_share(rates):
         "tight": ("0.0283*n1^-0.167", 7),
         "slack": ("0.08*n1^-0.333", 7),
     }
+
+
+SCHEDULES = {
+    "one over a logarithm": lambda n: 0.1 / np.log(n),
+    "a power with a logarithm": lambda n: 0.3 * (np.log(n) / n) ** (1 / 3),
+    "a power above a floor": lambda n: 0.0004 + 0.03 / np.sqrt(n),
+    "a power typed by hand": lambda n: np.round(0.9 * n ** (-1 / 6), 3),
+    "a power": lambda n: 0.1 / np.log(128) * (n / 128) ** -0.5,
+}
+
+
+@pytest.mark.parametrize(
+    "first, second, other_sizes",
+    [(*pair, sizes) for pair in itertools.combinations(SCHEDULES, 2) for sizes in (SIZES, SIZES[:5])]
+    + [("one over a logarithm", "a power above a floor", [3 * n // 2 for n in SIZES])],
+)
+def test_schedules_of_any_form_are_told_apart(first, second, other_sizes):
+    """The first and the last start from the same point."""
+    sweeps = [(SIZES, SCHEDULES[first]), (other_sizes, SCHEDULES[second])]
+    frames = [runs(n1=sizes, t0=schedule(np.array(sizes)).round(12)) for sizes, schedule in sweeps]
+    table = pd.concat([*frames, runs(n1=[512], t0=0.5)]).drop_duplicates(["n1", "t0", "replicate"])
+    found = sorted(points["mean"] for points in sims.rates(table, "n1", "e3").points)
+    expected = sorted(schedule(np.array(sizes)).tolist() for sizes, schedule in sweeps)
+    assert found == [pytest.approx(means) for means in expected]
+
+
+def test_a_schedule_that_is_nearly_a_power_is_one_curve():
+    n = 2 ** np.arange(10, 21)
+    assert sims.rates(runs(n1=n, t0=1 / np.log(n)), "n1", "e3").sizes.tolist() == [11]
 
 
 def test_a_measured_variable_follows_the_sweep_that_moves_it(rates):

@@ -108,11 +108,15 @@ def test_a_narrow_range_gets_no_verdict():
     assert record["verdict"] == "inconclusive" and "too narrow" in record["reason"]
 
 
-def test_without_replicates_the_interval_is_that_of_least_squares_about_a_parabola():
+def test_without_replicates_the_interval_is_that_of_correlated_noise_about_a_parabola():
     x, y, _ = rows(root, 1)
     record = judge(x, y, None, -0.5)
-    coefficients, covariance = np.polyfit(np.log(x / 4096), np.log(y), 2, cov=True)
-    expected = stats.t.interval(0.95, len(x) - 3, coefficients[1], np.sqrt(covariance[1, 1]))
+    design = np.vander(np.log(x / 4096), 3)
+    correlation, inverse = 0.5 ** abs(np.subtract.outer(*[range(len(x))] * 2)), np.linalg.pinv(design)
+    residual = np.eye(len(x)) - design @ inverse
+    variance = np.sum((residual @ np.log(y)) ** 2) / np.trace(residual @ correlation)
+    error = np.sqrt(variance * inverse[1] @ correlation @ inverse[1])
+    expected = stats.t.interval(0.95, len(x) - 3, inverse[1] @ np.log(y), error)
     assert (record["windows"]["full"]["low"], record["windows"]["full"]["high"]) == pytest.approx(expected)
     assert record["rests_on"] == "scatter"
 
