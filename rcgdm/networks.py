@@ -78,7 +78,7 @@ class Draws:
     def __init__(self, streams: Streams, device: str) -> None:
         seeds = [int(generator.integers(2**63)) for generator in streams.generators("torch")]
         self.generators = [torch.Generator(device).manual_seed(seed) for seed in seeds]
-        self.device = device
+        self.shufflers, self.device = streams.generators("order"), device
 
     def _fill(self, method: Callable, shape: tuple[int, ...]) -> Tensor:
         out = torch.empty(len(self.generators), *shape, device=self.device)
@@ -96,8 +96,9 @@ class Draws:
         """Endless (R, size, columns) batches of rows (R, n, columns), each row once in an epoch."""
         R, n, columns = rows.shape
         epochs = math.ceil(32 * size / n)  # shuffle small data many times at once
-        first = torch.arange(R, device=self.device)[:, None] * n
+        in_order, first = np.tile(np.arange(n), (epochs, 1)), n * np.arange(R)[:, None]
         while True:
-            order = self.uniform(epochs, n).argsort(dim=-1, stable=True).flatten(1) + first
+            shuffled = np.stack([g.permuted(in_order, axis=1).ravel() for g in self.shufflers])
+            order = torch.from_numpy(shuffled + first).to(self.device)
             for index in order[:, : epochs * n // size * size].split(size, dim=1):
                 yield rows.view(-1, columns).index_select(0, index.flatten()).view(R, size, columns)

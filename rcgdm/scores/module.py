@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from pydantic import PositiveFloat, field_validator
 from torch import Tensor, nn
+from torch.nn.functional import mse_loss
 
 from rcgdm.arrays import Array
 from rcgdm.copies import make_copies, refuse_shared_weights, replicated
@@ -18,7 +19,7 @@ from rcgdm.networks import count_weights, in_pieces, tensor
 from rcgdm.optimisers import train
 from rcgdm.process import Process
 from rcgdm.scores.on_device import TorchScore
-from rcgdm.scores.training import BLOCK, Training
+from rcgdm.scores.training import Training
 from rcgdm.streams import Streams
 
 Prediction = Literal["noise", "clean", "score"]
@@ -101,21 +102,20 @@ class FromModule(Training):
         network = replicated(lambda: self.network(D), _example(D, self.device), streams)
 
         def losses() -> Iterator[Tensor]:
-            for block in self.examples(x, y, process, streams):
-                m, sqrt_h = process.m(block.t)[..., None], process.h(block.t).sqrt()[..., None]
-                noisy = m * block.clean + sqrt_h * block.noise
-                # Each is the denoising loss under a weight over t, which leaves its minimiser as it is.
-                target, weight = {
-                    "noise": (block.noise, torch.ones_like(m)),
-                    "clean": (block.clean, 1 / sqrt_h),
-                    "score": (-block.noise / sqrt_h, sqrt_h),
-                }[self.predicts]
-                for i in range(BLOCK):
-                    output = network(noisy[:, i], block.y[:, i], block.t[:, i])
-                    yield ((output - target[:, i]) * weight[:, i]).square().sum() / self.batch
+            for clean, noise, label, t, _ in self.examples(x, y, D, process, streams):
+                m, sqrt_h = process.m(t)[..., None], process.h(t).sqrt()[..., None]
+                output = network(torch.addcmul(m * clean, sqrt_h, noise), label, t)
+                yield self._loss(output, clean, noise, sqrt_h) / self.batch
 
         train(network, losses(), self.steps_for(x.shape[1]), self.rate)
         return network.eval()
+
+    def _loss(self, output: Tensor, clean: Tensor, noise: Tensor, sqrt_h: Tensor) -> Tensor:
+        """Each is the denoising loss under a weight over t, which leaves its minimiser as it is."""
+        if self.predicts == "clean":
+            return mse_loss(output / sqrt_h, clean / sqrt_h, reduction="sum")
+        predicted_noise = output if self.predicts == "noise" else -sqrt_h * output
+        return mse_loss(predicted_noise, noise, reduction="sum")
 
 
 def _example(D: int, device: str) -> tuple[Tensor, Tensor, Tensor]:

@@ -18,7 +18,7 @@ from rcgdm.networks import count_weights, in_pieces, tensor
 from rcgdm.optimisers import train
 from rcgdm.process import Process
 from rcgdm.scores.on_device import TorchScore
-from rcgdm.scores.training import BLOCK, Training
+from rcgdm.scores.training import Training
 from rcgdm.streams import Streams
 
 CONDITIONS = 5  # how many features a network is told besides x
@@ -53,6 +53,10 @@ class Denoiser(nn.Module):
     def leading(self) -> list[Tensor]:
         """The parameters that the rest build on, and that should therefore settle first."""
         return []
+
+    def noise_columns(self, D: int) -> int:
+        """How many normals `loss` takes for each design."""
+        return D
 
     def forward(self, x: Tensor, given: Conditions) -> Tensor:
         # m x is the best guess for unit-variance data, and √h is the size of what it misses.
@@ -126,11 +130,10 @@ class ScoreMatching(Training):
         """Fits the network to designs x (R, n, D) and their labels y (R, n)."""
 
         def losses() -> Iterator[Tensor]:
-            for block in self.examples(x, y, process, streams):
-                given = Conditions.of(block.y, (block.lot >= self.label_dropout).float(), block.t, process)
-                for i in range(BLOCK):
-                    now = Conditions(*(part[:, i] for part in given))
-                    yield network.loss(block.clean[:, i], block.noise[:, i], now) / self.batch
+            columns = network.noise_columns(x.shape[-1])
+            for clean, noise, label, t, lot in self.examples(x, y, columns, process, streams):
+                given = Conditions.of(label, (lot >= self.label_dropout).float(), t, process)
+                yield network.loss(clean, noise, given) / self.batch
 
         train(network.to(self.device), losses(), self.steps_for(x.shape[1]), self.rate, network.leading())
         return NeuralScore(network.eval(), process, self.device, unconditional=self.label_dropout > 0)

@@ -4,13 +4,14 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from rcgdm.arrays import Array
 from rcgdm.declarations import Problem
-from rcgdm.networks import Device, Draws, tensor
+from rcgdm.networks import Device, Draws
 from rcgdm.options import Options
 from rcgdm.process import Process
 from rcgdm.streams import Streams
@@ -19,7 +20,7 @@ BLOCK = 16  # steps whose random numbers are drawn at once, which saves calls
 
 
 class Examples(NamedTuple):
-    """The examples of BLOCK steps. Each tensor's shape starts with (R, BLOCK, batch)."""
+    """The examples of one step. Each tensor's shape starts with (R, batch)."""
 
     clean: Tensor
     noise: Tensor
@@ -53,13 +54,20 @@ class Training(Options):
     def operations(self, problem: Problem) -> float:
         return self.steps_for(problem.n1) * (3 * self.batch * self.size(problem) + 1e7)
 
-    def examples(self, x: Array, y: Array, process: Process, streams: Streams) -> Iterator[Examples]:
-        """Endless examples from designs x (R, n, D) and labels y (R, n), each with fresh noise."""
-        rows = torch.cat([tensor(x), tensor(y[..., None])], dim=-1).to(self.device)
-        draws = Draws(streams, self.device)
-        batches = draws.batches(rows, self.batch)
+    def examples(
+        self, x: Array, y: Array, noise_columns: int, process: Process, streams: Streams
+    ) -> Iterator[Examples]:
+        """Endless batches from designs x (R, n, D) and labels y (R, n), each with noise of its own."""
+        rows = torch.from_numpy(np.concatenate([x, y[..., None]], axis=-1, dtype=np.float32))
+        draws, shape = Draws(streams, self.device), (BLOCK, self.batch)
+        batches = draws.batches(rows.to(self.device), self.batch)
         while True:
-            data = torch.stack([next(batches) for _ in range(BLOCK)], dim=1)
-            noise = draws.normal(BLOCK, self.batch, x.shape[-1])
-            t = process.t0 * (process.T / process.t0) ** draws.uniform(BLOCK, self.batch)
-            yield Examples(data[..., :-1], noise, data[..., -1], t, draws.uniform(BLOCK, self.batch))
+            noises = draws.normal(*shape, noise_columns)
+            # Normals are slow to draw, so each serves again, negated, for another design.
+            for _ in range(2):
+                times = process.t0 * torch.exp(math.log(process.T / process.t0) * draws.uniform(*shape))
+                lots = draws.uniform(*shape)
+                for i in range(BLOCK):
+                    data = next(batches)
+                    yield Examples(data[..., :-1], noises[:, i], data[..., -1], times[:, i], lots[:, i])
+                noises.neg_()

@@ -48,7 +48,7 @@ def execute(jobs: Sequence[Job], store: Store, threads: int | None = None) -> No
     threads = threads or jobs[0].setting.threads or machine.cores()
     fitting = min(machine.SHARED_MEMORY, room) // max(job.memory for job in jobs)
     pool, owners = ThreadPoolExecutor(max(1, min(threads, fitting))), dict[str, str]()
-    with sources.loaded(), machine.one_thread_each():
+    with sources.loaded(), machine.one_thread_each(), machine.quick_collections():
         try:
             for future in as_completed([pool.submit(_run, job, store, owners) for job in jobs]):
                 future.result()

@@ -1,5 +1,6 @@
 """What this machine offers, and keeping libraries to one thread each while jobs share it."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -54,6 +55,16 @@ def environment_restored() -> Iterator[None]:
         for name in os.environ.keys() - before.keys():
             del os.environ[name]
         os.environ.update(before)
+
+
+@contextmanager
+def quick_collections() -> Iterator[None]:
+    """Hides the objects that exist so far from the garbage collector. Torch's alone take it 0.1 s to visit."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 @contextmanager

@@ -59,7 +59,8 @@ def test_the_latent_loss_is_the_ambient_loss_less_a_constant():
     clean, noise = tensor(ONE.normal("x", 50, 6)), tensor(ONE.normal("noise", 50, 6))
     t = torch.linspace(0.05, 3, 50)[None]
     given = Conditions.of(clean[..., 0], torch.ones_like(t), t, Process())
-    latent, ambient = network.loss(clean, noise, given), Denoiser.loss(network, clean, noise, given)
+    seen = noise @ network.encoder()
+    latent, ambient = network.loss(clean, seen, given), Denoiser.loss(network, clean, noise, given)
     constant = (clean / given.sqrt_h).square().sum()
     assert (latent + constant).item() == pytest.approx(ambient.item(), rel=1e-4)
     gradients = (torch.autograd.grad(loss, list(network.parameters())) for loss in (latent, ambient))
