@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from pydantic import AfterValidator, Field
 from torch import Tensor, nn
+from torch.autograd.graph import saved_tensors_hooks
 
 from rcgdm.arrays import Array
 from rcgdm.streams import Streams
@@ -34,6 +35,11 @@ def _runs_on(device: str) -> bool:
         return False
 
 
+def gpu_memory(device: str) -> int:
+    """All of the card's bytes, and not the free ones, so that a plan does not depend on the moment."""
+    return torch.cuda.get_device_properties(device).total_memory
+
+
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$"), AfterValidator(resolve_device)]
 
 
@@ -49,9 +55,31 @@ def count_weights(network: nn.Module) -> int:
     return sum(weight.numel() for weight in network.parameters())
 
 
+def activation_bytes(forward: Callable[[int], Tensor]) -> int:
+    """What autograd keeps for each example, where `forward(n)` runs a network on n of them."""
+
+    def kept(n: int) -> int:
+        sizes = {}
+
+        def note(saved: Tensor) -> Tensor:
+            sizes[saved.untyped_storage().data_ptr()] = saved.untyped_storage().nbytes()
+            return saved.detach()
+
+        with torch.enable_grad(), saved_tensors_hooks(note, lambda saved: saved):
+            forward(n)
+        return sum(sizes.values())
+
+    return max(0, kept(8) - kept(4)) // 4  # the weights are in both, and cancel
+
+
+def piece_size(device: str) -> int:
+    """How many rows a network is applied to at a time. On a CPU, their activations stay in the cache."""
+    return 512 if device == "cpu" else 4096
+
+
 def in_pieces(function: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
-    """Applies a network to rows (R, n, ...) in pieces whose activations stay in the cache."""
-    return torch.cat([function(piece) for piece in rows.split(512 if rows.is_cpu else 16384, dim=1)], dim=1)
+    """Applies a network to rows (R, n, ...)."""
+    return torch.cat([function(piece) for piece in rows.split(piece_size(rows.device.type), dim=1)], dim=1)
 
 
 class MLP(nn.Module):

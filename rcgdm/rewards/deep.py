@@ -14,7 +14,7 @@ from torch.nn.functional import softplus
 from rcgdm.arrays import Array, principal_directions
 from rcgdm.data import Labels, Preferences
 from rcgdm.declarations import Problem
-from rcgdm.networks import MLP, Device, Draws, array, in_pieces, tensor
+from rcgdm.networks import MLP, Device, Draws, array, in_pieces, piece_size, tensor
 from rcgdm.optimisers import train
 from rcgdm.options import Options
 from rcgdm.rewards.features import cells
@@ -104,9 +104,12 @@ class DeepNetwork(Options):
         return max(self.batch, 4 * math.isqrt(n))
 
     def memory(self, problem: Problem) -> int:
-        """Three copies of the weights with the optimiser's state, and a batch's activations."""
-        width = self.width_for(problem.n2, problem.d)
-        return 32 * (self.depth + 1) * width**2 + 16 * (self.depth + 8) * width * self.batch_for(problem.n2)
+        """Three copies of the weights with the optimiser's state, the data, and a batch's activations."""
+        n, width = problem.n2, self.width_for(problem.n2, problem.d)
+        designs = 2 if problem.preferences else 1
+        rows = max(designs * self.batch_for(n), piece_size(self.device))
+        data = 8 * (problem.d + 4) * (designs * n + problem.n1)
+        return 32 * (self.depth + 1) * width**2 + data + 16 * (self.depth + 8) * width * rows
 
     def operations(self, problem: Problem) -> float:
         n, width = problem.n2, self.width_for(problem.n2, problem.d)

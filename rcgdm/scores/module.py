@@ -11,11 +11,11 @@ from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
 from rcgdm.arrays import Array
-from rcgdm.copies import make_copies, refuse_shared_weights, replicated
+from rcgdm.copies import make_copies, refuse_shared_weights, replicated, seeded
 from rcgdm.data import PseudoLabelled
 from rcgdm.declarations import Problem
 from rcgdm.errors import InputError
-from rcgdm.networks import count_weights, in_pieces, tensor
+from rcgdm.networks import activation_bytes, count_weights, in_pieces, tensor
 from rcgdm.optimisers import train
 from rcgdm.process import Process
 from rcgdm.scores.on_device import TorchScore
@@ -86,6 +86,11 @@ class FromModule(Training):
     def size(self, problem: Problem) -> int:
         return count_weights(self._one_copy(problem.D)) * (2 if problem.guidance else 1)
 
+    def activations(self, problem: Problem) -> int:
+        network = self._one_copy(problem.D).train()
+        with seeded(np.random.default_rng(0)):  # dropout must not draw from the caller's generators
+            return activation_bytes(lambda n: network(*_example(problem.D, "cpu", n)))
+
     def fit(self, data: PseudoLabelled, d: int, process: Process, streams: Streams) -> ModuleScore:
         x = data.unlabeled.rows
         self.check(d, x.shape[-1])
@@ -118,8 +123,8 @@ class FromModule(Training):
         return mse_loss(predicted_noise, noise, reduction="sum")
 
 
-def _example(D: int, device: str) -> tuple[Tensor, Tensor, Tensor]:
-    """Inputs x, y and t to try a network on. n differs from D, so that a mixed-up axis shows."""
-    rng, n = np.random.default_rng(0), 7 if D != 7 else 9
+def _example(D: int, device: str, n: int | None = None) -> tuple[Tensor, Tensor, Tensor]:
+    """Inputs x, y and t to try a network on. By default n is not D, so that a mixed-up axis shows."""
+    rng, n = np.random.default_rng(0), n or (7 if D != 7 else 9)
     x, y, t = rng.normal(size=(n, D)), rng.normal(size=n), rng.uniform(0.1, 2, n)
     return tensor(x, device), tensor(y, device), tensor(t, device)

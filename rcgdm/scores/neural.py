@@ -14,7 +14,7 @@ from rcgdm.copies import seeded
 from rcgdm.data import PseudoLabelled
 from rcgdm.declarations import Problem
 from rcgdm.errors import InputError
-from rcgdm.networks import count_weights, in_pieces, tensor
+from rcgdm.networks import activation_bytes, count_weights, in_pieces, tensor
 from rcgdm.optimisers import train
 from rcgdm.process import Process
 from rcgdm.scores.on_device import TorchScore
@@ -115,7 +115,20 @@ class ScoreMatching(Training):
             )
 
     def size(self, problem: Problem) -> int:
-        return count_weights(self.sized_for(problem.n1, problem.d).build(problem.D, problem.d, Streams()))
+        return count_weights(self._one_network(problem))
+
+    def activations(self, problem: Problem) -> int:
+        network = self._one_network(problem)
+
+        def forward(n: int) -> Tensor:
+            ones = torch.ones(1, n)
+            return network(torch.ones(1, n, problem.D), Conditions.of(ones, ones, ones, problem.process))
+
+        with seeded(np.random.default_rng(0)):  # dropout must not draw from the caller's generators
+            return activation_bytes(forward)
+
+    def _one_network(self, problem: Problem) -> Denoiser:
+        return self.sized_for(problem.n1, problem.d).build(problem.D, problem.d, Streams())
 
     def fit(self, data: PseudoLabelled, d: int, process: Process, streams: Streams) -> NeuralScore:
         options: Any = self.sized_for(data.n, d)

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from rcgdm.arrays import Array
 from rcgdm.declarations import Problem
-from rcgdm.networks import Device, Draws
+from rcgdm.networks import Device, Draws, piece_size
 from rcgdm.options import Options
 from rcgdm.process import Process
 from rcgdm.streams import Streams
@@ -46,10 +46,17 @@ class Training(Options):
         """How many weights one replicate's network has."""
         raise NotImplementedError
 
+    def activations(self, problem: Problem) -> int:
+        """How many bytes the backward pass needs kept for each example."""
+        raise NotImplementedError
+
     def memory(self, problem: Problem) -> int:
-        """Weights, gradients and Adam's two moments, then a block's examples and a batch's activations."""
-        size = self.size(problem)
-        return 16 * size + 12 * BLOCK * self.batch * problem.D + 64 * self.batch * math.isqrt(size)
+        """What one replicate holds on the network's device."""
+        weights = 4 * 5 * self.size(problem)  # with their gradients, Adam's two moments and its scratch
+        data = 4 * (problem.D + 8) * (problem.n1 + BLOCK * self.batch) + 64 * problem.D * problem.samples
+        # Training also holds the activations' gradients. Sampling takes more rows, but keeps less of each.
+        rows = max(2 * self.batch, min(problem.samples, piece_size(self.device)))
+        return weights + data + rows * self.activations(problem)
 
     def operations(self, problem: Problem) -> float:
         return self.steps_for(problem.n1) * (3 * self.batch * self.size(problem) + 1e7)

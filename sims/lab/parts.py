@@ -93,7 +93,8 @@ class Parts:
     @property
     def device(self) -> str:
         """Where the networks run, if there are any."""
-        return self.traits["score"].device or self.traits["reward"].device or "cpu"
+        devices = (self.traits[group].device for group in ("score", "reward"))
+        return next((device for device in devices if device and device != "cpu"), "cpu")
 
     @cached_property
     def problem(self) -> Problem:
@@ -103,6 +104,7 @@ class Parts:
             D=s.D,
             n1=s.n1,
             n2=s.n2,
+            samples=s.samples,
             preferences=s.labels == "preference",
             process=self.process,
             guidance=s.guidance,
@@ -135,13 +137,22 @@ class Parts:
 
     @cached_property
     def memory(self) -> int:
-        """About how many bytes one replicate takes."""
+        """About how many bytes one replicate takes, besides those on a GPU."""
         s = self.setting
         data = 8 * s.D * (3 * sum(self.rows.values()) + 8 * (s.D if s.ambient else s.d))
-        declared = [
-            part.memory(self.problem) for part in self.by_group.values() if isinstance(part, KnowsMemory)
-        ]
-        return data + 8 * (s.D + 24) * self._nodes + 24 * self._workspace + sum(declared)
+        return data + 8 * (s.D + 24) * self._nodes + 24 * self._workspace + self._declared_memory(gpu=False)
+
+    @cached_property
+    def gpu_memory(self) -> int:
+        """About how many bytes one replicate takes on a GPU."""
+        return self._declared_memory(gpu=True)
+
+    def _declared_memory(self, gpu: bool) -> int:
+        return sum(
+            part.memory(self.problem)
+            for group, part in self.by_group.items()
+            if isinstance(part, KnowsMemory) and str(self.traits[group].device).startswith("cuda") == gpu
+        )
 
     @cached_property
     def cost(self) -> float:

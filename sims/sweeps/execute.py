@@ -17,7 +17,7 @@ from sims.lab.trial import Trial
 from sims.measures import standard
 from sims.sweeps import machine, measures
 from sims.sweeps.measures import ColumnClash
-from sims.sweeps.plan import Job, too_large
+from sims.sweeps.plan import Job, fitting_at_once, too_large
 from sims.sweeps.source import Sources
 from sims.sweeps.store import Store
 from sims.sweeps.versions import outcome_name, stored_name
@@ -46,7 +46,7 @@ def execute(jobs: Sequence[Job], store: Store, threads: int | None = None) -> No
         if job.memory / len(job.replicates) > room:
             raise CannotRun(too_large(setting, job.memory / len(job.replicates), room))
     threads = threads or jobs[0].setting.threads or machine.cores()
-    fitting = min(machine.SHARED_MEMORY, room) // max(job.memory for job in jobs)
+    fitting = fitting_at_once(jobs, min(machine.SHARED_MEMORY, room))
     pool, owners = ThreadPoolExecutor(max(1, min(threads, fitting))), dict[str, str]()
     with sources.loaded(), machine.one_thread_each(), machine.quick_collections():
         try:
@@ -83,11 +83,11 @@ class _Attempt:
 
     def rows(self, job: Job) -> list[Rows]:
         """Where a stack fails, each replicate is tried alone, so that its failure is not its neighbours'."""
-        alone = [replace(job, replicates=(replicate,)) for replicate in job.replicates]
+        alone = (replace(job, replicates=(replicate,)) for replicate in job.replicates)
         try:
             blocks = self._stack(job)
         except FAULTS as error:
-            if len(alone) == 1:
+            if len(job.replicates) == 1:
                 return [_failed(error, a, job.replicates) for a in job.targets]
             return [rows for single in alone for rows in self.rows(single)]
         failed = {
@@ -95,7 +95,7 @@ class _Attempt:
             for version, part in job.measures.items()
             if any(outcome != "ok" for rows in blocks for outcome in _outcomes(rows, version))
         }
-        if failed and len(alone) > 1 and not self.clashes:
+        if failed and len(job.replicates) > 1 and not self.clashes:
             # The store keeps a row's first success, and takes from later copies only the measures it lacks.
             blocks += [rows for single in alone for rows in self.rows(replace(single, measures=failed))]
         return blocks

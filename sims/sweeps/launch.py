@@ -24,7 +24,7 @@ from sims.sweeps.logs import shown_logs
 from sims.sweeps.modules import importable
 from sims.sweeps.overrides import text_of
 from sims.sweeps.packing import packed, unpacked
-from sims.sweeps.plan import Job
+from sims.sweeps.plan import Job, fitting_at_once
 from sims.sweeps.store import Store
 
 SERIAL = "BasicLauncher"
@@ -94,7 +94,7 @@ class Launcher:
         if self.elsewhere:
             return MAX_TASKS
         threads = jobs[0].setting.threads or 1
-        fitting = max(1, machine.memory() // (threads * max(job.memory for job in jobs)))
+        fitting = max(1, fitting_at_once(jobs, machine.memory()) // threads)
         # Submitit's local mode starts every task at once, and joblib up to one for each core.
         at_once = max(1, machine.cores() // threads)
         return min(at_once, fitting) if self.kind == "LocalLauncher" or fitting < at_once else MAX_TASKS

@@ -34,6 +34,13 @@ def memory() -> int:
     return int(USABLE * min(limit for limit in limits if limit > 0))
 
 
+def gpu_memory(device: str) -> int | None:
+    """The bytes that jobs may use on that card, or None if this machine lacks it."""
+    from rcgdm import networks  # only a setting with a network asks, and so has imported torch
+
+    return int(USABLE * networks.gpu_memory(device)) if networks.has_usable_gpu(device) else None
+
+
 def _control_group_limits() -> Iterator[int]:
     with suppress(OSError):
         for line in Path("/proc/self/cgroup").read_text().splitlines():
@@ -59,7 +66,7 @@ def environment_restored() -> Iterator[None]:
 
 @contextmanager
 def quick_collections() -> Iterator[None]:
-    """Hides the objects that exist so far from the garbage collector. Torch's alone take it 0.1 s to visit."""
+    """Hides the existing objects from the garbage collector, which takes 0.1 s to visit torch's alone."""
     gc.freeze()
     try:
         yield

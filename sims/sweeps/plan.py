@@ -20,7 +20,9 @@ from sims.sweeps.store import Store
 from sims.sweeps.versions import VERSIONED_ROW, outcome_name
 
 MAX_ROWS = 5_000_000
+WIDEST = 256  # replicates in a stack
 STACK_BYTES = 2**29
+UNSEEN_GPU = 12 * GIB  # what is planned for, when the card is on another machine
 STANDARD = "status"  # the column that says whether a row's standard measures were taken
 
 # The targets, and the versions of measures, that a replicate lacks.
@@ -38,7 +40,9 @@ class Job:
     targets: tuple[float, ...]
     measures: dict[str, Part]  # the further ones, by version
     memory: int
+    gpu_memory: int
     cost: float  # roughly, in seconds
+    device: str  # where it was planned to run
     cheap: bool  # takes milliseconds, so is not worth a launch of its own
 
     @property
@@ -120,13 +124,14 @@ def _jobs(
     if memory > room:
         raise InputError(too_large(setting, memory, room))
     cheap = parts.cheap and not further
-    gpu = parts.device.startswith("cuda")
-    # Small stacks stay in a CPU's cache, and leave jobs for every core.
-    # A GPU, and closed forms, want as many replicates as fit.
-    widest = 256 if parts.cheap or gpu else 8 if len(needs) >= 32 else 4
-    size = max(1, min(widest, int(min(room, STACK_BYTES * (8 if gpu else 1)) // memory)))
+    if parts.device.startswith("cuda"):
+        size = min(_fitting_on_gpu(parts, elsewhere), min(room, machine.SHARED_MEMORY) // memory)
+    else:
+        # Small stacks stay in the cache, and leave jobs for every core. Closed forms want as many as fit.
+        widest = WIDEST if parts.cheap else 8 if len(needs) >= 32 else 4
+        size = min(widest, min(room, STACK_BYTES) // memory)
     # Cut the stacks first and then drop what is finished, so that resuming does not change the rounding.
-    for stack in np.array_split(np.arange(len(needs)), math.ceil(len(needs) / size)):
+    for stack in np.array_split(np.arange(len(needs)), math.ceil(len(needs) / max(size, 1))):
         for targets, versions in dict.fromkeys(needs[r] for r in stack if needs[r][0]):
             replicates = tuple(r for r in stack.tolist() if needs[r] == (targets, versions))
             yield Job(
@@ -137,9 +142,30 @@ def _jobs(
                 targets=targets,
                 measures={version: further[version] for version in versions},
                 memory=len(replicates) * memory,
+                gpu_memory=len(replicates) * parts.gpu_memory,
                 cost=len(replicates) * parts.cost,
+                device=parts.device,
                 cheap=cheap,
             )
+
+
+def _fitting_on_gpu(parts: Parts, elsewhere: bool) -> int:
+    card = None if elsewhere else machine.gpu_memory(parts.device)
+    if card is not None and parts.gpu_memory > card:
+        raise InputError(
+            f"One replicate needs about {parts.gpu_memory / GIB:.1f} GiB on the GPU, which can spare "
+            f"{card / GIB:.1f} GiB: lower the network's size, its batch or n1, or use device=cpu."
+        )
+    return min(WIDEST, (card or UNSEEN_GPU) // max(parts.gpu_memory, 1))
+
+
+def fitting_at_once(jobs: Sequence[Job], room: int) -> int:
+    """How many of the largest jobs fit together, in this much memory and on their GPUs."""
+    counts = [room // job.memory for job in jobs]
+    for job in jobs:
+        if job.gpu_memory and (card := machine.gpu_memory(job.device)):
+            counts.append(card // job.gpu_memory)
+    return min(counts)
 
 
 def too_large(setting: Setting, memory: float, room: float) -> str:

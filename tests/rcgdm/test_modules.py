@@ -14,6 +14,7 @@ from rcgdm.arrays import orthonormalise
 from rcgdm.copies import OneByOne, Stacked
 from rcgdm.data import Labels, LinearReward, PseudoLabelled, Rows
 from rcgdm.errors import InputError
+from rcgdm.networks import activation_bytes
 from rcgdm.process import Process
 from rcgdm.rewards.linear import Ridge
 from rcgdm.scores.gaussian import GaussianClass
@@ -171,3 +172,9 @@ def test_guidance_trains_the_unconditional_score_too(learner):
     assert mean_reward(learner) == pytest.approx(mean_reward(GaussianClass()), abs=0.1)
     with pytest.raises(InputError, match="guidance on"):
         learner.model_copy(update={"steps": 1}).fit(rows, d, Process(), streams)(rows.unlabeled.rows, None, 1)
+
+
+def test_activations_are_counted_as_autograd_keeps_them():
+    network = torch.nn.Sequential(torch.nn.Linear(10, 300), torch.nn.Tanh(), torch.nn.Linear(300, 20))
+    # The first layer keeps its input. The second's input is the output that tanh keeps.
+    assert activation_bytes(lambda n: network(torch.ones(n, 10))) == 4 * (10 + 300)

@@ -13,7 +13,7 @@ from rcgdm.errors import InputError
 from sims.sweeps.compose import composer
 from sims.sweeps.execute import execute
 from sims.sweeps.launch import Worker, share_out
-from sims.sweeps.plan import plan
+from sims.sweeps.plan import fitting_at_once, plan
 from sims.sweeps.store import Store
 
 JOBLIB, SUBMITIT = "hydra/launcher=joblib hydra.launcher.n_jobs=2", "hydra/launcher=submitit_local"
@@ -91,5 +91,32 @@ def test_the_device_column_is_the_workers(tmp_path, monkeypatch, planner_has_gpu
     monkeypatch.setattr("rcgdm.networks.has_usable_gpu", lambda device="cuda": planner_has_gpu)
     jobs = planned(tmp_path, *NEURAL.split(), "seeds=1", elsewhere=True)
     monkeypatch.setattr("rcgdm.networks.has_usable_gpu", lambda device="cuda": not planner_has_gpu)
+    monkeypatch.setattr("rcgdm.networks.gpu_memory", lambda device: 2**34)
     execute(jobs, Store(tmp_path))
     assert Store(tmp_path).read().device.tolist() == [device]
+
+
+@pytest.fixture
+def card(monkeypatch):
+    def insert(gibibytes):
+        monkeypatch.setattr("rcgdm.networks.has_usable_gpu", lambda device="cuda": True)
+        monkeypatch.setattr("rcgdm.networks.gpu_memory", lambda device: int(gibibytes * 2**30))
+
+    return insert
+
+
+@pytest.mark.parametrize("gibibytes", [2, 8, 80])
+def test_stacks_fill_the_card_and_no_more(tmp_path, card, gibibytes):
+    card(gibibytes)
+    wide = "score=dense score.width=2048 score.batch=4096 n1=256 samples=64 seeds=256 device=cuda:1"
+    jobs = planned(tmp_path, *wide.split())
+    weights, activations = 4 * 4 * 2048**2, 4 * 2 * 2048 * 4096  # by hand, for the hidden layers alone
+    largest = max(len(job.replicates) for job in jobs)
+    assert 0.2 < largest * (weights + activations) / (gibibytes * 2**30) < 0.85
+    assert fitting_at_once(jobs, 2**40) == 1
+
+
+def test_a_network_too_large_for_the_card_is_refused(tmp_path, card):
+    card(1)
+    with pytest.raises(InputError, match=r"on the GPU, which can spare 0\.8 GiB"):
+        planned(tmp_path, "score=dense", "score.width=4096", "score.depth=8", "device=cuda")
