@@ -1,7 +1,9 @@
 """The `rcgdm` command: picks a subcommand, and turns its errors into exit statuses."""
 
 import argparse
+import atexit
 import errno
+import gc
 import importlib
 import io
 import os
@@ -58,6 +60,7 @@ class Parser(argparse.ArgumentParser):
 
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    atexit.register(gc.freeze)  # collecting torch's objects on the way out would take half a second
     parser = Parser(prog="rcgdm", description="Check diffusion theory by experiment.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():

@@ -43,19 +43,24 @@ class BradleyTerry(Options):
 def bradley_terry(differences: Array, lam: float) -> Array:
     """Newton's method with step halving, on one replicate's (n, features) winners minus losers."""
 
-    def loss(theta: Array) -> float:
-        return np.logaddexp(0, -differences @ theta).sum() + lam * theta @ theta / 2
+    def loss_and_upset(theta: Array) -> tuple[float, Array]:
+        """The second is each pair's chance that the loser wins."""
+        margins = differences @ theta
+        losses = np.maximum(-margins, 0) + np.log1p(np.exp(-np.abs(margins)))  # np.logaddexp is much slower
+        return losses.sum() + lam * theta @ theta / 2, -np.expm1(-losses)
 
     theta = np.zeros(differences.shape[1])
+    loss, upset = loss_and_upset(theta)
     for _ in range(200):
-        upset = np.exp(-np.logaddexp(0, differences @ theta))  # the chance that the loser wins
         gradient = lam * theta - upset @ differences
         weighted = differences * np.sqrt(upset * (1 - upset))[:, None]
         step = np.linalg.solve(weighted.T @ weighted + lam * np.eye(len(theta)), gradient)
         if gradient @ step < 1e-6:  # the squared distance left, in standard errors
             return theta - step
-        before = loss(theta)
-        while loss(theta - step) > before:
+        before = loss
+        loss, upset = loss_and_upset(theta - step)
+        while loss > before:
             step /= 2
+            loss, upset = loss_and_upset(theta - step)
         theta = theta - step
     raise ArithmeticError("the Bradley–Terry fit did not converge")

@@ -144,27 +144,29 @@ def smoothing(grid: Grid, m: float, h: float, onto: Grid) -> Any:
     reach, ratio = math.ceil(BAND * math.sqrt(h) / onto.spacing), onto.spacing / math.sqrt(h)
     position = onto.position(m * grid.axis)[:, None]
     dense = grid.d > 1 or 4 * reach > onto.side  # which is then the faster
-    nodes = np.arange(onto.side) if dense else position.round().astype(int) + np.arange(-reach, reach + 1)
-    shares = (nodes - position) ** 2
-    inside = (shares <= (reach + 0.5) ** 2) & (nodes >= 0) & (nodes < onto.side)
+    band = np.arange(-reach, reach + 1, dtype=np.int32)
+    nodes = np.arange(onto.side) if dense else position.round().astype(np.int32) + band
+    shares = nodes - position
+    shares *= shares
+    outside = (shares > (reach + 0.5) ** 2) | (nodes < 0) | (nodes >= onto.side)
+    shares[outside] = 0  # an exponential that underflows is slow
     shares *= -(ratio**2) / 2
-    np.exp(shares, out=shares, where=inside)  # an exponential that underflows is slow
-    shares *= inside * (ratio / math.sqrt(2 * math.pi))
-    return shares.T if dense else _matrix(shares, nodes.clip(0, onto.side - 1), onto.side)
+    np.exp(shares, out=shares)
+    shares *= ratio / math.sqrt(2 * math.pi)
+    shares[outside] = 0
+    return shares.T if dense else _matrix(shares, nodes.clip(0, onto.side - 1, out=nodes), onto.side)
 
 
 def along_axes(matrices: list[Any], masses: Array) -> Array:
     """Applies one matrix, dense or sparse, along each of the grid's axes."""
-    result = []
-    for own in masses:
-        for matrix in matrices:  # each pass moves the first axis to the end
-            own = (matrix @ own.reshape(len(own), -1)).T.reshape(*own.shape[1:], -1)
-        result.append(own)
-    return np.stack(result)
+    result = np.moveaxis(masses, 0, -1)
+    for matrix in matrices:  # each pass moves the first axis to the end, so the replicates end up first again
+        result = (matrix @ result.reshape(len(result), -1)).T.reshape(*result.shape[1:], -1)
+    return result
 
 
 def _matrix(shares: Array, nodes: Array, rows: int) -> sparse.csc_array:
     """Column j holds shares[j], in the rows nodes[j]."""
     columns, width = shares.shape
-    starts = np.arange(columns + 1) * width
+    starts = np.arange(columns + 1, dtype=nodes.dtype) * width
     return sparse.csc_array((shares.ravel(), nodes.ravel(), starts), shape=(rows, columns))

@@ -89,5 +89,5 @@ class Holder(Options):
         shifts = generator.random((self.levels(d), d))
         keys = generator.integers(-(2**63), 2**63, (self.levels(d), d + 1))
         raw = BumpSum(self.alpha, spacing, shifts, keys)
-        values = raw(latent.draw(generator, 2**15, d))
+        values = raw(latent.draw(generator, 2**13, d))
         return replace(raw, mean=values.mean(), scale=values.std())
