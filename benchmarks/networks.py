@@ -54,7 +54,9 @@ def compare(score, *baselines):
     print(f"score={score}: {fast:.1f} s, {errors}", flush=True)
     for name in baselines:
         slow, errors = plain(name)
-        print(f"  plain, {name}: {slow:.1f} s, {errors}, which is {slow / fast:.1f} times as long", flush=True)
+        print(
+            f"  plain, {name}: {slow:.1f} s, {errors}, which is {slow / fast:.1f} times as long", flush=True
+        )
 
 
 def gigaflops(work, flops):
@@ -75,7 +77,9 @@ def training_step(R, W, steps=400, D=64, d=16):
     with one_thread_each():
         step = gigaflops(lambda: learner.fit(data, d, Process(), streams), flops)
         limit = gigaflops(lambda: [(square @ square)[0, 0].item() for _ in range(60)], 60 * 2 * 1024**3)
-    print(f"Width {W}, in stacks of {R}: {step:.0f} GFLOP/s, or {step / limit:.0%} of {limit:.0f}", flush=True)
+    print(
+        f"Width {W}, in stacks of {R}: {step:.0f} GFLOP/s, or {step / limit:.0%} of {limit:.0f}", flush=True
+    )
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ quick: false
 controls: [control_sphere_network]
 meets: [linear reward]
 strains: [the designs lie on a sphere, Adam with a fixed budget stands in for the exact minimiser]
-settings: {support: sphere, d: 1, nu: 0.5, a: 0.5, pool: 1024, n1: 4096, n2: 1024, samples: 512, score.steps: 900, score.width: 64, seeds: 4, score: subspace}
+settings: {support: sphere, d: 1, nu: 0.5, a: 0.5, pool: 1024, n1: 4096, n2: 1024, samples: 512, score.steps: 900, score.batch: 256, score.rate: 0.01, score.width: 64, seeds: 4, score: subspace}
 sweep:
   D: [8, 12, 20, 32, 64]
 claims:

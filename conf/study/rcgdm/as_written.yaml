@@ -6,7 +6,7 @@ strains: ["gradient descent stands in for both exact minimisers"]
 # A plain ReLU network for the reward, the encoder-decoder for the score, and Euler steps of size t0.
 settings:
   {world: holder, latent: gaussian, d: 1, D: 8, reward: deep, reward.waves: false, score: subspace, sampler: euler,
-   T: 6, samples: 512, pool: 4096, measures: [tv], seeds: 12}
+   T: 6, samples: 512, pool: 4096, measures: [tv], seeds: 24}
 sweep:
   n1: {start: 2^6, stop: 2^14, factor: 4}
 derive:

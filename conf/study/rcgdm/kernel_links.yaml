@@ -16,7 +16,7 @@ paths:
     settings: {d: 2, seeds: 6}
     sweep: {t0: [1e-2, 6e-3, 3e-3, 1.5e-3, 7e-4]}
   d3:
-    settings: {d: 3, seeds: 4}
+    settings: {d: 3, seeds: 8}
     sweep: {t0: [0.06, 0.05, 0.04, 0.03, 0.02]} # a smaller t0 would need too fine a grid
 claims:
   - &joint

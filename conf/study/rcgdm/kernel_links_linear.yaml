@@ -3,12 +3,13 @@ tags: [kernel]
 controls: [control_kernel_links]
 meets: [data on a subspace, linear reward, Gaussian latent]
 strains: ["the score is the minimiser over all functions, and not over a class of networks"]
-settings: {latent: gaussian, score: kernel, d: 1, D: 2, a: 1, n2: 1e9, nu: 0.5, pool: 1024, measures: [tv, score_error], seeds: 8}
+settings: {latent: gaussian, score: kernel, d: 1, D: 2, a: 1, n2: 1e9, nu: 0.5, pool: 1024, measures: [tv, score_error]}
+# The score's error goes as t0^(−1/2) less a constant of the order of 1/ν, so √t0 must be far below ν.
 sweep:
-  n1: [1e7, 3e8, 1e10, 3e11, 1e13]
-  t0: [3e-3, 1e-3, 3e-4, 1e-4, 3e-5]
-full:
-  settings: {seeds: 16}
+  n1: [1e9, 1e10, 1e11, 1e12, 1e13]
+  t0: [1e-3, 3e-4, 1e-4, 3e-5, 1e-5]
+derive:
+  seeds: ceil(32 * (t0 / 1e-3)^0.31) # a larger t0 averages over fewer cells, so it is noisier, and cheaper
 claims:
   - &joint
     claim: 17

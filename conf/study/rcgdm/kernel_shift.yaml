@@ -9,7 +9,7 @@ sweep:
   a: [0, 2, 3, 4, 5, 6]
 paths:
   d1:
-    settings: {d: 1, t0: 1e-4, seeds: 32}
+    settings: {d: 1, t0: 1e-4, seeds: 128}
   d2:
     quick: false
     settings: {d: 2, t0: 0.004, seeds: 12}
