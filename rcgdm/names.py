@@ -10,7 +10,7 @@ from rcgdm.errors import InputError
 
 def matching_columns(columns: Iterable[Any], name: str) -> list[str]:
     """The columns that a name may mean. An exact match wins, as d and D can both be there."""
-    for fold in (str, _tidy, lambda text: _tidy(text).casefold().lstrip("#")):
+    for fold in (str, _tidy, lambda text: _tidy(text).casefold().lstrip("# ")):
         if found := [column for column in columns if fold(str(column)) == fold(name)]:
             return found
     return []
