@@ -1,10 +1,12 @@
-"""The CPU time of reading, judging and drawing large tables.
+"""The CPU time of reading, judging and drawing small and large tables.
 
 python benchmarks/tables.py
 """
 
+import os
+import subprocess
+import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,9 +18,25 @@ from sims.tables import read_table
 
 
 def timed(what: str, work: Callable[[], object]) -> None:
-    start = time.process_time()
+    start = sum(os.times()[:4])  # that of commands counts too
     work()
-    print(f"{what}: {time.process_time() - start:.1f} s", flush=True)
+    print(f"{what}: {sum(os.times()[:4]) - start:.2f} s", flush=True)
+
+
+def time_both_ways(runs: pd.DataFrame, what: str, folder: Path) -> None:
+    """From Python on a data frame, and as a command, which also starts up and reads the file."""
+    table, picture = folder / "runs.csv", folder / "plot.png"
+    runs.to_csv(table, index=False)
+
+    def command(name: str, *options: str | Path) -> None:
+        words = [Path(sys.executable).with_name("rcgdm"), name, table, "--x", "n", "--y", "error", *options]
+        subprocess.run(words, check=True, capture_output=True)
+
+    timed(f"read {what}", lambda: read_table(table))
+    timed(f"sims.rates, {what}", lambda: sims.rates(runs, "n", "error", -1 / 2))
+    timed(f"rcgdm rates, {what}", lambda: command("rates", "--exponent=-1/2"))
+    timed(f"sims.plot, {what}", lambda: sims.plot(runs, "n", "error", out=picture))
+    timed(f"rcgdm plot, {what}", lambda: command("plot", "--out", picture))
 
 
 def main() -> None:
@@ -27,14 +45,13 @@ def main() -> None:
     runs = pd.MultiIndex.from_product(axes.values(), names=list(axes)).to_frame(index=False)
     runs["error"] = runs.d / np.sqrt(runs.n) * rng.lognormal(0, 0.2, len(runs))
     with tempfile.TemporaryDirectory() as folder:
-        wide, long = Path(folder, "wide.csv"), Path(folder, "long.csv")
+        small, wide = runs.query("d == 1 and seed < 5"), Path(folder, "wide.csv")
+        sims.rates(small, "n", "error", plot=Path(folder, "plot.png"))  # so that no import is timed below
+        time_both_ways(small, "200 runs in 4 curves", Path(folder))
+        time_both_ways(runs, "a million runs in 20 curves", Path(folder))
+        timed("fit a million runs jointly", lambda: sims.rates(runs, ["n", "d"], "error"))
         pd.DataFrame(rng.random((100_000, 64)).round(6)).add_prefix("c").to_csv(wide, index=False)
-        runs.to_csv(long, index=False)
         timed("read 100,000 rows of 64 numbers", lambda: read_table(wide))
-        timed("read a million runs", lambda: read_table(long))
-        timed("judge their 20 curves", lambda: sims.rates(runs, "n", "error", -1 / 2))
-        timed("fit them jointly", lambda: sims.rates(runs, ["n", "d"], "error"))
-        timed("draw them", lambda: sims.plot(runs, "n", "error", out=Path(folder, "plot.png")))
 
 
 if __name__ == "__main__":

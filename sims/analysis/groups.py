@@ -133,13 +133,20 @@ def combined(*columns: np.ndarray) -> np.ndarray:
     """One code for each distinct row of several columns of codes, in their sorted order."""
     result = columns[0]
     for values in columns[1:]:
-        result = codes(result * (values.max(initial=0) + 1) + values)
+        result = _renumbered(result * (values.max(initial=0) + 1) + values)
     return result
+
+
+def _renumbered(values: np.ndarray) -> np.ndarray:
+    """`codes` of whole numbers from 0 up. Where they are few, counting them is quicker than hashing."""
+    if values.max(initial=0) > 8 * len(values):
+        return codes(values)
+    return (np.cumsum(np.bincount(values) > 0) - 1)[values]
 
 
 def distinct(*columns: np.ndarray) -> int:
     """How many different rows these columns of codes have."""
-    return len(pd.unique(combined(*columns)))
+    return int(_renumbered(combined(*columns)).max(initial=-1)) + 1
 
 
 def one_to_one(a: np.ndarray, b: np.ndarray) -> bool:

@@ -100,6 +100,7 @@ class _Judge:
     def __init__(self, survey: Survey, question: Question) -> None:
         self.survey, self.question, names = survey, question, survey.variables
         self.formulas = dict(zip(names, question.exponent, strict=False))
+        self.exponents: dict[str, np.ndarray] = {}  # each formula's value in every row
         self.log_powers = dict(zip(names, question.log_power, strict=False))
         self.limits = dict(zip(names, list(question.limit) * len(names), strict=False))
         self.rounding = default_rounding(survey) if question.rounding is None else question.rounding
@@ -217,7 +218,9 @@ class _Judge:
         )
 
     def _exponent(self, formula: str, group: Group) -> float:
-        values = np.unique(self.survey.evaluate(formula, group.rows))
+        if formula not in self.exponents:
+            self.exponents[formula] = np.broadcast_to(self.survey.evaluate(formula), len(self.survey.y))
+        values = np.unique(self.exponents[formula][group.rows])
         if len(values) > 1:
             variables = " or ".join(self.survey.variables)
             raise InputError(f"The exponent {formula} changes with {variables}, so it is not a rate.")

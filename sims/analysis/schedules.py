@@ -64,7 +64,7 @@ class Paths:
         power, log_factor = np.polyfit(log_x, log_values, 1)
         if np.allclose(log_values, log_factor + power * log_x, rtol=0, atol=0.02):
             return f"{np.exp(log_factor):.3g}*{variable}^{power:.3g}"
-        return f"{self.values[path[0], j]:.3g} to {self.values[path[-1], j]:.3g}"
+        return f"{self.values[path[0], j]:.3g}...{self.values[path[-1], j]:.3g}"
 
     def _slopes_from(self, k: int) -> np.ndarray:
         """(cells, settings): the log-log slopes from cell k, which are not finite where text differs."""

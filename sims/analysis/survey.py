@@ -158,7 +158,9 @@ class Survey:
             return place.astype(float)
         # 0.3 and 0.1 * 3 are one size.
         place, sizes = pd.factorize(self.evaluate(formula), use_na_sentinel=False)
-        x = pd.Series(sizes).groupby([f"{size:.12g}" for size in sizes]).transform("first").to_numpy()[place]
+        rounded = [f"{size:.12g}" for size in sizes.tolist()]
+        _, first, alike = np.unique(rounded, return_index=True, return_inverse=True)
+        x = sizes[first][alike][place]
         if self.ours and self.is_measured(formula):
             self.notes.append(f"{formula} is itself measured, so each setting's mean is used.")
             return pd.Series(x).groupby(self.cells()).transform("mean").to_numpy()

@@ -39,17 +39,18 @@ def swept(rows: pd.DataFrame, typed: Sequence[str]) -> list[str]:
     """The axes of a sweep, with the best one for x first.
 
     A setting that merely follows the others, as ν follows D, is no axis. Those that the user `typed` lead.
+    One with a schedule is an axis only if no other is, as its curves are found without it.
     """
     cells = rows.drop_duplicates(CELL)
     axes: list[str] = []
     for name in sorted(roles(rows.columns).settings, key=lambda name: name not in typed):
         if _values(cells, *axes, name) > _values(cells, *axes):
             axes.append(name)
+    axes = [name for name in axes if f"derive.{name}" not in typed] or axes
 
     def suits_x(name: str) -> tuple[bool, int]:
-        return cells[name].dtype.kind in "if" and cells[name].notna().all() and name != "seed", _values(
-            cells, name
-        )
+        is_size = cells[name].dtype.kind in "if" and cells[name].notna().all() and name != "seed"
+        return is_size, _values(cells, name)
 
     return sorted(axes, key=suits_x, reverse=True)
 

@@ -11,6 +11,7 @@ import sims
 from sims.analysis.curve import Curve
 from sims.analysis.means import Scattered
 from sims.analysis.rule import Slopes
+from sims.api import overview
 from sims.cli import main
 
 SIZES = [2**k for k in range(7, 14)]
@@ -395,6 +396,14 @@ def test_schedules_of_any_form_are_told_apart(first, second, other_sizes):
     found = sorted(points["mean"] for points in sims.rates(table, "n1", "e3").points)
     expected = sorted(schedule(np.array(sizes)).tolist() for sizes, schedule in sweeps)
     assert found == [pytest.approx(means) for means in expected]
+
+
+def test_a_sweep_of_schedules_is_drawn_against_its_size():
+    n = np.array(SIZES)
+    table = pd.concat([runs(n1=n, t0=1 / np.log(n)), runs(n1=n, t0=1 / n)])
+    table["setting"] = table.n1.astype(str) + table.t0.astype(str)
+    assert overview.swept(table, ["n1", "derive.t0"]) == ["n1"]
+    assert [group["t0"] for group in sims.rates(table, "n1", "e3").group] == ["1*n1^-1", "0.206...0.111"]
 
 
 def test_a_schedule_that_is_nearly_a_power_is_one_curve():
