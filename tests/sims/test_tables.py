@@ -203,6 +203,13 @@ def test_what_only_looks_like_a_comment_a_total_or_two_columns(read):
     assert list(read("#,#samples,y\n1,2,3\n2,3,4\n")) == ["#", "#samples", "y"]
     assert read("pool,n,y\nmax,8,0.2\nmin,8,0.4\nsum,8,0.5\n").pool.tolist() == ["max", "min", "sum"]
     assert read("reagent\ncompound 1\ncompound 2\n").shape == (2, 1)
+    assert list(read("yield (%)\n0.5\n0.25\n")) == ["yield (%)"]
+    assert list(read('#\t"n, all"\t128\n1\tx\t3\n')) == ["#", "n, all", "128"]
+
+
+def test_cells_of_many_lines(read):
+    table = read("n;note;y\n" + '1;"a\nb, c\n\nd";0,5\n' * 80)
+    assert table.drop_duplicates().to_numpy().tolist() == [[1, "a\nb, c\n\nd", 0.5]] and len(table) == 80
 
 
 def test_versions_stay_apart_on_request(read):

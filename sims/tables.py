@@ -21,8 +21,8 @@ from rcgdm.names import find_column, matching_columns
 
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 ENCODINGS += [f"cp{page}" for page in (*range(1250, 1258), 932, 936, 949)]  # those that Windows saves in
-OPENING = re.compile(r"(?:(?:#|//|```).*\n|[ \t]*\n)*")  # the comments above a table
-REMARK = re.compile(r"(?m)\n(?:#(?:[ \t#].*)?|```.*|[-|:+ ]*---[-|:+ ]*)$")  # a comment, a fence or a rule
+OPENING = re.compile(r"(?:(?:#(?![,;\t|])|//|```).*\n|[ \t]*\n)*")  # comments above. A column may be named #.
+REMARK = re.compile(r"(?m)\n(?:#(?:[ #].*)?|```.*|[-|:+ ]*---[-|:+ ]*)$")  # a comment, a fence or a rule
 DELIMITERS, SPACES = [",", ";", "\t", "|"], r"\s+"
 HEAD = 200  # the delimiter and the header are found in so many lines
 MISSING = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL"}  # only among numbers
@@ -119,16 +119,15 @@ def _read_text(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str, For
         raise InputError(f"this is not text as expected ({error}): name its --encoding.") from None
     if (nul := text.find("\0")) >= 0:
         raise InputError(f"line {len(text[: nul + 1].splitlines())} has a NUL character, which is not text.")
-    form = Format(name, guessed=not encoding and not name.startswith(("ascii", "utf")))
     opening = next(OPENING.finditer(text))[0]
     top = text.split("\n", opening.count("\n") + HEAD)[:-1]
     # Comments become blank lines. But if most rows start with a #, it is their label, as in `# 12`.
     text = "\n" * opening.count("\n") + text[len(opening) :]
     blanked, remarks = REMARK.subn("\n", text)
     text = blanked if 2 * remarks < text.count("\n") else text
-    if re.match(r'\s*(\[\s*)?\{\s*"', text):
-        return _records(text), ".", form
-    return _delimited(text.encode(), top, form)
+    is_json = re.match(r'\s*(\[\s*)?\{\s*"', text)
+    cells, mark, sep = (_records(text), ".", ",") if is_json else _delimited(text.encode(), top)
+    return cells, mark, Format(name, not encoding and not name.startswith(("ascii", "utf")), sep)
 
 
 def _records(text: str) -> pd.DataFrame:
@@ -144,12 +143,13 @@ def _records(text: str) -> pd.DataFrame:
     return pd.json_normalize(list(records.values())).set_axis(list(records)).astype("str").apply(_trimmed)
 
 
-def _delimited(data: bytes, top: list[str], form: Format) -> tuple[pd.DataFrame, str, Format]:
-    """`top` has the first lines as they were written, and `data` the whole text without its comments."""
-    lines = [line.decode() for line in itertools.islice(io.BytesIO(data), len(top) + 1)]
+def _delimited(data: bytes, top: list[str]) -> tuple[pd.DataFrame, str, str]:
+    """The cells, their decimal mark and their delimiter. `top` is the first lines with their comments."""
+    start = b"".join(itertools.islice(io.BytesIO(data), len(top) + 1)).decode()
+    lines = re.sub(r'"[^"]*"', "quoted", start).split("\n")
     sep = _delimiter([line for line in lines if line.strip()])
-    places = range(1 + max(len(line.split(None if sep == SPACES else sep)) for line in ["", *lines]))
-    head = _parse(data, sep, names=places, nrows=len(lines), dtype=object).apply(_trimmed)
+    places = range(1 + max(len(line.split(None if sep == SPACES else sep)) for line in lines))
+    head = _parse(data, sep, names=places, nrows=len(top) + 1, dtype=object).apply(_trimmed)
     line, header = _header(data, sep, head, top)
     # Measurements would be slow and large as text, so pandas converts them. Elsewhere the spelling matters.
     varied = head.iloc[line:].loc[:, head.nunique() > HEAD / 2]
@@ -160,8 +160,7 @@ def _delimited(data: bytes, top: list[str], form: Format) -> tuple[pd.DataFrame,
     cells = cells.apply(_trimmed).set_axis(cells.index + line + 1)
     if (overlong := cells.iloc[:, len(header) :].ne("").any(axis=1)).any():
         raise InputError(f"line {overlong.idxmax()} has more cells than the header: quote any delimiter.")
-    form = form._replace(delimiter=sep if sep in DELIMITERS else ",")
-    return cells.iloc[:, : len(header)].set_axis(header, axis=1), mark, form
+    return cells.iloc[:, : len(header)].set_axis(header, axis=1), mark, sep if sep in DELIMITERS else ","
 
 
 def _parse(data: bytes, sep: str, **options: Any) -> pd.DataFrame:
@@ -174,10 +173,11 @@ def _delimiter(lines: list[str]) -> str:
     if len(common) > 1:
         import clevercsv  # slow to import
 
-        dialect = clevercsv.Detector().detect("".join(lines[:40]), delimiters=common)
+        dialect = clevercsv.Detector().detect("\n".join(lines[:40]), delimiters=common)
         return dialect.delimiter if dialect and dialect.delimiter else common[0]
     # Spaces separate columns if they set numbers apart. A single column gets a delimiter that never occurs.
-    is_aligned = len(lines[0].split()) > 1 and _has_number(lines[len(lines) // 2].split())
+    first, middle = lines[0].split(), lines[len(lines) // 2].split()
+    is_aligned = len(first) > 1 and len(middle) > 1 and _has_number(middle)
     return common[0] if common else SPACES if is_aligned else "\x1f"
 
 
