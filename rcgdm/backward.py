@@ -30,12 +30,14 @@ class Backward:
     @cached_property
     def solver(self) -> Sampler:
         """The sampler, with as many steps as the guidance needs."""
-        return stable(self.sampler, self.process, self.guidance)
+        solver = stable(self.sampler, self.process, self.guidance)
+        if isinstance(solver, SteppingSampler) and not solver.schedule(self.process):
+            raise InputError("The sampler's schedule has no steps. For the law at t0, use the exact sampler.")
+        return solver
 
     def check(self) -> None:
         """Raises InputError if the sampler has no steps, too many, or too few for the guidance."""
-        if isinstance(self.solver, SteppingSampler) and not self.solver.schedule(self.process):
-            raise InputError("The sampler's schedule has no steps. For the law at t0, use the exact sampler.")
+        _ = self.solver
 
     @property
     def exact(self) -> bool:

@@ -8,7 +8,7 @@ from rcgdm.algorithm import Algorithm
 from rcgdm.correction import corrected_label
 from rcgdm.data import Data, LinearReward, Reward
 from rcgdm.streams import Streams
-from sims.lab.oracle import NeedsTruth
+from sims.lab.oracle import Informed, NeedsTruth
 from sims.lab.parts import Parts
 from sims.lab.trial import Trial
 from sims.truths.gaussian import GaussianTruth
@@ -34,7 +34,7 @@ class Experiment:
 
         score = parts.score
         if isinstance(score, NeedsTruth):
-            score = score.informed(self.world, self._truth_for)
+            score = Informed(score, self.world, self._truth_for)
         self.algorithm = Algorithm(
             parts.reward, score, support.rank, s.nu, parts.sampler, parts.process, s.guidance, s.denoise
         )
@@ -73,7 +73,7 @@ class Experiment:
         if isinstance(parts.support, Sphere):
             return CountedOnSphere(data, s.starve_n1, self.world, parts.support.nodes(parts.sphere_nodes))
         assert parts.resolution is not None
-        return CountedOnGrid(data, s.starve_n1, self.world, parts.resolution.grid)
+        return CountedOnGrid(data, s.starve_n1, self.world, parts.resolution)
 
     def _truth_for(self, fitted: Reward) -> Truth:
         if self._truth is None:

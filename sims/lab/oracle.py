@@ -14,7 +14,7 @@ from rcgdm.declarations import Problem
 from rcgdm.options import Options
 from rcgdm.process import Process
 from rcgdm.scores.gaussian import GaussianClass, GaussianScore
-from rcgdm.scores.interface import Score, ScoreLearner
+from rcgdm.scores.interface import Score
 from rcgdm.streams import Streams
 from sims.truths.truth import Truth
 from sims.worlds.world import World
@@ -24,7 +24,20 @@ from sims.worlds.world import World
 class NeedsTruth(Protocol):
     """A stand-in for a score learner, which is shown the world. A real learner never is."""
 
-    def informed(self, world: World, truth_for: Callable[[Reward], Truth]) -> ScoreLearner: ...
+    def from_truth(self, score: Score, world: World, streams: Streams) -> Score:
+        """What it makes of the true score."""
+
+
+@dataclass(frozen=True)
+class Informed:
+    """Puts a stand-in where Algorithm 1 expects a learner."""
+
+    stand_in: NeedsTruth
+    world: World
+    truth_for: Callable[[Reward], Truth]
+
+    def fit(self, data: PseudoLabelled, d: int, process: Process, streams: Streams) -> Score:
+        return self.stand_in.from_truth(self.truth_for(data.reward).score, self.world, streams)
 
 
 class Oracle(Options):
@@ -42,18 +55,7 @@ class Oracle(Options):
             return "score.tilt needs a linear world and reward, latent=gaussian and ambient=0."
         return None
 
-    def informed(self, world: World, truth_for: Callable[[Reward], Truth]) -> ScoreLearner:
-        return _InformedOracle(self.tilt, world, truth_for)
-
-
-@dataclass(frozen=True)
-class _InformedOracle:
-    tilt: float
-    world: World
-    truth_for: Callable[[Reward], Truth]
-
-    def fit(self, data: PseudoLabelled, d: int, process: Process, streams: Streams) -> Score:
-        score, world = self.truth_for(data.reward).score, self.world
+    def from_truth(self, score: Score, world: World, streams: Streams) -> Score:
         if not self.tilt:
             return score
         assert isinstance(score, GaussianScore)

@@ -26,7 +26,7 @@ METHODS = {
     "world": ("draw",),
     "latent": ("draw",),
     "reward": ("fit",),
-    "score": ("fit", "informed"),
+    "score": ("fit", "from_truth"),
     "sampler": ("sample", "schedule"),
 }
 MAX_NUMBERS = 2**28  # in one array of one replicate: 2 GB

@@ -1,6 +1,5 @@
 """The true score with an error of a chosen size, to see what a sampler makes of it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -8,12 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from rcgdm.arrays import Array
-from rcgdm.data import PseudoLabelled, Reward
 from rcgdm.options import Options
-from rcgdm.process import Process
-from rcgdm.scores.interface import Score, ScoreLearner
+from rcgdm.scores.interface import Score
 from rcgdm.streams import Streams
-from sims.truths.truth import Truth
 from sims.worlds.world import World
 
 
@@ -28,18 +24,8 @@ class Perturbed(Options):
     size: float = Field(0.01, ge=0, le=100)
     frequency: float = Field(1.0, ge=0, le=32)  # a line's grid resolves no more
 
-    def informed(self, world: World, truth_for: Callable[[Reward], Truth]) -> ScoreLearner:
-        return _Informed(self, world, truth_for)
-
-
-@dataclass(frozen=True)
-class _Informed:
-    error: Perturbed
-    world: World
-    truth_for: Callable[[Reward], Truth]
-
-    def fit(self, data: PseudoLabelled, d: int, process: Process, streams: Streams) -> Score:
-        return PerturbedScore(self.truth_for(data.reward).score, self.world.A, self.error)
+    def from_truth(self, score: Score, world: World, streams: Streams) -> Score:
+        return PerturbedScore(score, world.A, self)
 
 
 @dataclass(frozen=True)

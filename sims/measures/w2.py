@@ -27,8 +27,13 @@ class Wasserstein:
 
     def __call__(self, trial: Trial) -> dict[str, Array]:
         w2, note = or_blank(lambda: _distance(trial, 1), trial)
-        coarser, _ = or_blank(lambda: _distance(trial, 2), trial)
+        by_sinkhorn = np.isfinite(w2).any() and trial.world.rank > 1 and not _both_gaussian(trial)
+        coarser = or_blank(lambda: _distance(trial, 2), trial)[0] if by_sinkhorn else w2
         return {"w2": w2, "w2_se": np.abs(w2 - coarser), "w2_note": note}
+
+
+def _both_gaussian(trial: Trial) -> bool:
+    return isinstance(trial.target.exact, Gaussian) and isinstance(trial.generated.exact, Gaussian)
 
 
 def _distance(trial: Trial, coarseness: int) -> Array:
@@ -36,7 +41,7 @@ def _distance(trial: Trial, coarseness: int) -> Array:
     if isinstance(p, Gaussian) and isinstance(q, Gaussian) and trial.setting.ambient:
         return np.sqrt(between_gaussians(*p.along(world.frame), *q.along(world.frame)))
     off_support = trial.generated.off_support_square()
-    if isinstance(p, Gaussian) and isinstance(q, Gaussian):
+    if _both_gaussian(trial):
         on_support = between_gaussians(*trial.target.marginal(), *trial.generated.marginal())
     else:
         on_support = _on_grid(trial, coarseness)

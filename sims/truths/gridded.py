@@ -124,18 +124,22 @@ class _Posterior:
         return np.stack([ndimage.distance_transform_edt(own < 1e-250, **options) for own in self.masses], 1)
 
 
-def latent_masses(world: World, grid: Grid) -> Array:
-    """(side^d,): the latent law at the nodes."""
-    logs = world.latent.log_density(grid.nodes)
+def latent_masses(world: World, resolution: Resolution) -> Array:
+    """(side^d,): the latent law at the nodes.
+
+    A kernel's error grows with the volume that the law covers, so that must not follow the grid's rounding.
+    """
+    nodes = resolution.grid.nodes
+    logs = np.where(np.abs(nodes).max(axis=1) < resolution.edge, world.latent.log_density(nodes), -np.inf)
     masses = np.exp(logs - logs.max())
     return masses / masses.sum()
 
 
 class GridTruth:
     def __init__(self, world: World, fitted: Reward, nu: float, resolution: Resolution) -> None:
-        self.world, self.fitted, self.grid = world, fitted, resolution.grid
+        self.world, self.fitted, self.grid, self.edge = world, fitted, resolution.grid, resolution.edge
         z = np.broadcast_to(self.grid.nodes, (len(world.streams), *self.grid.nodes.shape))
-        prior = np.broadcast_to(latent_masses(world, self.grid), z.shape[:2])
+        prior = np.broadcast_to(latent_masses(world, resolution), z.shape[:2])
         possible, predicted = prior[0] > 0, np.zeros(prior.shape)
         predicted[:, possible] = fitted(world.embed(z[:, possible]))
         self.unconditioned = Points(z, predicted, world.g(z), prior, prior, on_grid=True)
@@ -173,7 +177,7 @@ class GridTruth:
 
     @cached_property
     def _rim(self) -> Array:
-        return np.abs(self.grid.nodes).max(axis=1) > 0.95 * self.grid.extent
+        return np.abs(self.grid.nodes).max(axis=1) > 0.95 * self.edge
 
 
 @dataclass(frozen=True)
@@ -211,12 +215,12 @@ class CountedRows:
 
 @dataclass(frozen=True)
 class CountedOnGrid(CountedRows):
-    grid: Grid
+    resolution: Resolution
 
     def tally(self) -> tuple[Array, Array]:
-        world, grid = self.world, self.grid
+        world, grid = self.world, self.resolution.grid
         if self.n > MOST_ROWS:
-            return world.embed(grid.nodes), self.drawn(latent_masses(world, grid))
+            return world.embed(grid.nodes), self.drawn(latent_masses(world, self.resolution))
         cells = grid.position(world.coordinates(self.rows)).round().astype(int)
         flat = [np.ravel_multi_index(tuple(own.T), grid.shape, mode="clip") for own in cells]
         return world.embed(grid.nodes), np.stack(

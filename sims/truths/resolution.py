@@ -47,14 +47,19 @@ class Resolution:
         return resolution if resolution.size <= MAX_NODES * fineness**d else None
 
     @property
+    def edge(self) -> float:
+        """Where the latent law is cut off. The grid may reach further, to a side that suits the FFT."""
+        return self._extent(self.process.t0, self.tail)
+
+    @property
     def size(self) -> int:
         """About how many nodes the truth's grid has."""
-        return math.ceil(2 * self._extent(self.process.t0, self.tail) / self.spacing) ** self.d
+        return math.ceil(2 * self.edge / self.spacing) ** self.d
 
     @cached_property
     def grid(self) -> "Grid":
         """The grid of the truth, on which laws are compared."""
-        return self._covering(self.spacing, self._extent(self.process.t0, self.tail))
+        return self._covering(self.spacing, self.edge)
 
     @cached_property
     def roomy(self) -> "Grid":

@@ -269,3 +269,11 @@ def test_noise_that_the_grid_cannot_resolve_gives_a_blank(lab):
 def test_w2_is_finite_for_a_law_with_empty_stretches(lab):
     trial = lab(score="kernel", sampler="ddim", d=1, D=2, nu=0.5, n1=8, pool=1024, replicates=5)
     assert not np.isinf(Wasserstein()(trial)["w2"]).any()
+
+
+def test_the_truth_covers_the_same_cube_however_its_grid_is_rounded(lab):
+    trials = [lab(**HOLDER | {"pool": 1024}, d=3, t0=t0, score="kernel") for t0 in (0.06, 0.03)]
+    assert trials[1].resolution.grid.extent > 1.05 * trials[0].resolution.grid.extent
+    for trial in trials:
+        grid, law = trial.resolution.grid, trial.target.exact
+        assert np.count_nonzero(law.weights) * grid.spacing**3 == pytest.approx(9.0**3)
