@@ -23,6 +23,7 @@ MAX_CURVES = 4  # in one panel
 MAX_PANELS = 24
 # Inches. A fixed layout draws much faster than matplotlib's own, and lines the claims up.
 LEFT, RIGHT, MEANS, GAP, SLOPES, AXIS, TITLE_LINE, LEGEND_LINE = 0.68, 0.12, 1.45, 0.1, 0.6, 0.5, 0.14, 0.128
+LABEL_LINE = 0.12
 LEGEND: dict[str, Any] = {"borderpad": 0, "borderaxespad": 0, "labelspacing": 0.25, "handlelength": 1.5}
 
 
@@ -114,7 +115,8 @@ def _panel(records: list[Record], letters: int) -> Panel:
     )
     texts = (heading, first["case"], wording.overridden(first["overrides"]))
     lines = [line for text in texts for line in textwrap.wrap(text, letters, max_lines=3)]
-    title = [*map(style.literal, lines), _values(first, [key for key in first["group"] if key not in varied])]
+    written = style.typeset if first["about_pack"].get("typeset") else style.literal
+    title = [*map(written, lines), _values(first, [key for key in first["group"] if key not in varied])]
     entries = [rate.entry(_values(record, varied), record, letters + 4) for record in records]
     return Panel("\n".join(filter(None, title)), records, entries)
 
@@ -129,7 +131,8 @@ def _draw(top: Axes, bottom: Axes, panel: Panel) -> list[Line2D]:
     top.tick_params(labelbottom=False)
     for axes in (top, bottom):
         # Placing the labels, and the empty title, by hand saves measuring every tick.
-        axes.yaxis.set_label_coords((0.17 - LEFT) / axes.bbox.width * axes.figure.dpi, 0.5)
+        left = 0.17 + LABEL_LINE * axes.get_ylabel().count("\n")
+        axes.yaxis.set_label_coords((left - LEFT) / axes.bbox.width * axes.figure.dpi, 0.5)
         axes.yaxis.label.set_fontsize(7.5)
         axes.set_title("", y=1)
     top.xaxis.set_label_coords(0.5, 0)

@@ -119,13 +119,20 @@ def draw(
 
 
 def _looks(records: Sequence[Record]) -> list[tuple[str, str]]:
-    """A colour and a marker for each curve: a dimension's or a method's own, if that tells them all apart."""
+    """A colour and a marker for each curve. A dimension or a method has its own colour in every figure."""
     groups = [record.get("group") or {} for record in records]
     for column in style.FIXED_PLACES:
-        if all(column in group for group in groups):
-            looks = [(style.color(column, g[column]), style.marker(column, g[column])) for g in groups]
-            if len({color for color, _ in looks}) == len(records):
-                return looks
+        if not all(column in group for group in groups):
+            continue
+        values = [group[column] for group in groups]
+        colors = [style.color(column, value) for value in values]
+        if len(set(colors)) == len(records):
+            return [(color, style.marker(column, value)) for color, value in zip(colors, values, strict=True)]
+        if len(set(colors)) > 1:  # the markers then tell the curves of one colour apart
+            return [
+                (color, style.MARKERS[colors[:k].count(color) % len(style.MARKERS)])
+                for k, color in enumerate(colors)
+            ]
     return list(
         itertools.islice(zip(itertools.cycle(style.COLORS), itertools.cycle(style.MARKERS)), len(records))
     )
@@ -195,16 +202,16 @@ def _frame(top: Axes, bottom: Axes, records: Sequence[Record]) -> None:
 
 
 def _metric(record: Record, wording: Wording) -> str:
-    name = wording.axis(record.get("metric", ""))
-    if record.get("bound"):
-        name += " / bound"
+    divisors = ["bound"] if record.get("bound") else []
     if power := record.get("log_power"):
-        return rf"{name} / $\log^{{{power:g}}}$ {wording.column(record.get('variable', ''))}"
-    return name
+        log = "log" if power == 1 else f"log$^{{{power:g}}}$"
+        divisors.append(f"{log} {wording.column(record.get('variable', ''))}")
+    name = record.get("metric", "")
+    return " / ".join([wording.column(name), *divisors]) if divisors else wording.axis(name)
 
 
 def _axis_label(labels: list[str], letters: int) -> str:
-    return "\n".join(wrap(label, letters) for label in list(dict.fromkeys(labels))[:3])
+    return wrap(",  ".join(list(dict.fromkeys(labels))[:3]), letters)
 
 
 def _names(records: Sequence[Record], wording: Wording) -> list[str]:
@@ -235,5 +242,6 @@ def _summary(record: Record) -> str:
         if record.get("closed_form"):
             parts.append("(closed form)")
         elif record["low"] is not None:
-            parts.append(f"± {number(record['high'] - record['slope'])}")
+            error = record["high"] - record["slope"]
+            parts.append(f"± {number(error)}" if error >= 0.0005 else "± <0.001")
     return " ".join([*parts, record["verdict"] or ""]).strip()

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import re
 import warnings
 import zlib
@@ -24,11 +25,13 @@ COLUMN, PAGE = 3.4, 7.0  # widths in inches
 # Okabe and Ito's palette, with brown and grey for its yellow. Markers differ too, for print in grey.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31", "#999999")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">")
+SMOOTHNESS = (*[None] * 4, 0.5, 1, 2, 1.5, 3)  # it leaves the first colours to d
 FIXED_PLACES: dict[str, tuple[Any, ...]] = {
     "d": (1, 2, 3, 4, 8, 16, 32, 64, 6),
     "score": ("subspace", "gaussian", "kernel", "dense", "unet", "matched", "oracle", "frozen"),
     "reward": ("features", "deep", "ridge", "bradley_terry"),
     "sampler": ("euler", "exponential", "ddim", "heun", "dpmpp", "frozen_score", "exact"),
+    **dict.fromkeys(("reward.smoothness", "alpha", "latent.smoothness"), SMOOTHNESS),
 }
 GUIDE = "#555555"  # predictions and reference lines
 # What each format would otherwise stamp with the time or a version.
@@ -60,6 +63,7 @@ STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "svg.hashsalt": "rcgdm",  # SVG ids are random without it
 }
+SOLVER_ERRORS = list(itertools.product(("kl", "tv"), ("steps", "start")))
 SYMBOLS = {
     "n": "n",
     "n1": "n_1",
@@ -83,12 +87,22 @@ SYMBOLS = {
     "tv": r"\mathrm{TV}",
     **{f"tv_{part}": rf"\mathrm{{TV}}^{{\mathrm{{{part}}}}}" for part in ("stop", "solver", "learn")},
     "kl": r"\mathrm{KL}",
+    **{f"{name}_{part}": rf"\mathrm{{{name.upper()}}}^{{\mathrm{{{part}}}}}" for name, part in SOLVER_ERRORS},
+    "score_risk": r"\mathrm{risk}",
+    "sampler.steps": "N",
+    "latent.smallest": r"\lambda_{\min}",
+    "latent.smoothness": "s",
+    "reward.smoothness": r"\alpha_{\mathrm{told}}",
+    "score.size": r"\delta",
+    "score.frequency": r"\omega",
     "w2": "W_2",
     "score_error": r"\varepsilon^2",
     **{f"e{k}": rf"\mathcal{{E}}_{k}" for k in range(4)},
     **{f"E{k}": f"E_{k}" for k in (1, 2)},
     **{f"e2_{part}": rf"\mathcal{{E}}_2^{{\mathrm{{{part}}}}}" for part in ("stop", "solver", "learn")},
 }
+FUNCTIONS = {"abs": "|%s|", "sqrt": r"\sqrt{%s}", "exp": "e^{%s}"}
+TOKEN = r"(?:abs|sqrt|exp)\([^()]*\)|\^\([^()]*\)|\^-?[\w.]+|[A-Za-z_][\w.]*|\d+(?:\.\d+)?|\S"
 MEANINGS = {
     "n1": "unlabelled points",
     "n2": "labels",
@@ -111,6 +125,13 @@ MEANINGS = {
     "kl": "divergence",
     "w2": "Wasserstein distance",
     "score_error": "score error",
+    **{f"{name}_{part}": f"error of the {part}" for name, part in SOLVER_ERRORS},
+    "score_risk": "score",
+    "sampler.steps": "steps",
+    "latent.smallest": "smallest variance",
+    "latent.smoothness": "smoothness",
+    "score.size": "size of the score's error",
+    "score.frequency": "frequency of the score's error",
     "sigma": "label noise",
     "nu": "pseudo-label noise",
 }
@@ -174,17 +195,16 @@ def literal(text: object) -> str:
 
 def symbol(name: str) -> str:
     """One of our columns, or a formula in them, in the paper's symbols. Other text stays as written."""
-    tokens = re.findall(r"(?:abs|sqrt)\([^()]*\)|\^\([^()]*\)|\^-?[\w.]+|[A-Za-z_]\w*|\d+(?:\.\d+)?|\S", name)
     parts: list[str] = []
-    for token in tokens:
-        if call := re.fullmatch(r"(abs|sqrt|\^)\((.+)\)", token) or re.fullmatch(r"(\^)(.+)", token):
+    for token in re.findall(TOKEN, name):
+        if call := re.fullmatch(r"(abs|sqrt|exp|\^)\((.+)\)", token) or re.fullmatch(r"(\^)(.+)", token):
             inner = symbol(call[2])
             if not inner.startswith("$") or (call[1] == "^" and not parts):
                 return literal(name)
             if call[1] == "^":
                 parts[-1] = f"{{{parts[-1]}}}^{{{inner[1:-1]}}}"
             else:
-                parts.append(f"|{inner[1:-1]}|" if call[1] == "abs" else rf"\sqrt{{{inner[1:-1]}}}")
+                parts.append(FUNCTIONS[call[1]] % inner[1:-1])
         elif token == "*" and "**" not in name:
             parts.append(r"\,")
         elif token in SYMBOLS or re.fullmatch(r"[0-9.]+|[-+/()]", token):
@@ -192,6 +212,14 @@ def symbol(name: str) -> str:
         else:
             return literal(name)
     return f"${' '.join(parts)}$" if parts else ""
+
+
+def typeset(text: str) -> str:
+    """A phrase, with n1^(−1/2) in it set with a subscript and a superscript."""
+    lowered = re.sub(
+        r"\b(n(?=[12])|t(?=0))(\d)\b", lambda found: found[1] + "₀₁₂"[int(found[2])], literal(text)
+    )
+    return re.sub(r"\^\(([\d/.−]+)\)", r"$^{\1}$", lowered)
 
 
 def label(name: str) -> str:
