@@ -8,7 +8,7 @@ sweep:
   alpha: [0.5, 1, 2]
   n2: {start: 2^7, stop: 2^15, factor: 4}
 derive:
-  seeds: 48 * alpha
+  seeds: max(64, 48 * alpha)
 paths:
   untold:
     settings: {reward: adaptive}

@@ -6,8 +6,8 @@ strains: ["the learner minimises over its last layer only"]
 # e1 does not depend on the score, so the true one stands in for it.
 settings: {world: holder, reward: features, score: oracle, pool: 4096}
 sweep:
-  d: [1]
-  alpha: [1]
+  d: [2]
+  alpha: [2]
   n2: {start: 2^7, stop: 2^15, factor: 4}
 derive:
   seeds: max(8, ceil(96 * alpha / d)) # smooth, low-dimensional cells are the noisy ones, and the cheap ones

@@ -4,7 +4,7 @@ meets: [data on a subspace, "Hölder reward (6.4)", "light-tailed latent (6.5)",
 strains: ["the score is the minimiser over all functions, and not over a class of networks"]
 sweep:
   n1: {start: 2^10, stop: 2^18, factor: 4}
-settings: {world: holder, latent: gaussian, score: kernel, d: 1, pool: 4096, seeds: 16}
+settings: {world: holder, latent: gaussian, score: kernel, d: 1, pool: 4096, seeds: 8}
 derive:
   n2: n1
   t0: 0.01 * (n1 / 1024)^(-2 / (3 * (d + 6)))

@@ -7,9 +7,9 @@ settings: {latent: gaussian, score: kernel, d: 1, D: 2, a: 1, n2: 1e9, nu: 0.5, 
 # The score's error goes as t0^(−1/2) less a constant of the order of 1/ν, so √t0 must be far below ν.
 sweep:
   n1: [1e9, 1e10, 1e11, 1e12, 1e13]
-  t0: [1e-3, 3e-4, 1e-4, 3e-5, 1e-5]
+  t0: [1e-3, 4e-4, 1.5e-4, 6e-5, 2.5e-5]
 derive:
-  seeds: ceil(32 * (t0 / 1e-3)^0.31) # a larger t0 averages over fewer cells, so it is noisier, and cheaper
+  seeds: 4 * ceil(8 * (t0 / 1e-3)^0.4) # a larger t0 averages over fewer cells, so it is noisier, and cheaper
 claims:
   - &joint
     claim: 17

@@ -11,7 +11,7 @@ derive:
   t0: 0.01 * (n1 / 1e6)^(-2 / (3 * (d + 6)))
 paths: # in more dimensions, one replicate averages over more cells, so fewer are needed
   d1:
-    settings: {d: 1, seeds: 32}
+    settings: {d: 1, seeds: 64}
   d2:
     quick: false
     settings: {d: 2, seeds: 16}

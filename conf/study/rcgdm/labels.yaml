@@ -3,12 +3,12 @@ tags: [linear]
 controls: [control_ridge]
 meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
-  n2: {start: 2^8, stop: 2^20, factor: 4} # within reach of a learner that reads rows
-settings: {seeds: 128}
+  n2: [1e3, 6e3, 3e4, 2e5, 1e6] # far above d, and within reach of a learner that reads rows
+settings: {seeds: 256}
 full:
   sweep:
-    n2: {start: 2^8, stop: 2^24, factor: 4}
-  settings: {seeds: 128}
+    n2: {start: 2^10, stop: 2^34, factor: 64}
+  settings: {seeds: 512}
 claims:
   - claim: 1
     statement: With a linear reward, ridge regression's error under the target law falls as n2^(−1/2).

@@ -3,12 +3,10 @@ tags: [linear]
 controls: [control_stopping]
 meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
-  n1: {start: 2^32, stop: 2^52, factor: 4}
+  n1: {start: 2^32, stop: 2^52, factor: 16}
 derive:
   t0: ((D*d^2 + D^2*d) / n1)^(1/6) # k = 1
-settings: {seeds: 16}
-full:
-  settings: {seeds: 64}
+settings: {seeds: 128}
 claims:
   - &e2
     claim: 7

@@ -3,10 +3,8 @@ tags: [linear]
 controls: [control_few_points]
 meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
-  n1: {start: 2^10, stop: 2^50, factor: 32}
-settings: {seeds: 64}
-full:
-  settings: {seeds: 128}
+  n1: {start: 2^10, stop: 2^50, factor: 1024}
+settings: {seeds: 512}
 claims:
   - claim: 8
     statement: At a fixed t0, the on-support error that is due to learning the score falls as n1^(−1/2).

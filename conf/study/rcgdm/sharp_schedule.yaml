@@ -7,7 +7,7 @@ sweep:
 derive:
   n2: n1
   t0: n1^(-1/2)
-settings: {seeds: 256}
+settings: {seeds: 768}
 claims:
   - &whole
     claim: 18

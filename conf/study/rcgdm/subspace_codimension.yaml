@@ -4,9 +4,7 @@ controls: [control_codimension]
 meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
   D: [20, 24, 32, 48, 80, 144]
-settings: {score: matched, nu: 0.125, seeds: 24}
-full:
-  settings: {seeds: 64}
+settings: {score: matched, nu: 0.125, seeds: 64}
 claims:
   - claim: 5
     case: V from score matching
