@@ -132,7 +132,7 @@ def _read_text(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str, For
 
 def _records(text: str) -> pd.DataFrame:
     """JSON Lines, or one list of records. Numbers stay text here, to be typed by column as in a CSV."""
-    is_list, records = text.lstrip().startswith("["), {}
+    is_list, records = text.lstrip().startswith("["), dict[int, dict]()
     for line, source in enumerate([text] if is_list else text.split("\n"), 1):
         try:
             parsed = json.loads(source.strip(" ,") or "{}", parse_int=str, parse_float=str)

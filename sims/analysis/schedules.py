@@ -28,7 +28,7 @@ class Paths:
     def straight(self, loose: np.ndarray) -> Iterator[np.ndarray]:
         """The cells of each power law. Most must be `loose`, which marks those that are in no sweep yet."""
         free = loose.copy()
-        for k in np.flatnonzero(loose):
+        for k in np.flatnonzero(loose).tolist():
             slopes = self._slopes_from(k)
             reachable = np.flatnonzero(np.isfinite(slopes).all(axis=1) & slopes.any(axis=1))
             if not free[k] or len(reachable) < MIN_CELLS - 1:

@@ -18,12 +18,14 @@ NUMBERED = re.compile(r"()[\s_.-]*(\d+)$")
 MEAN_WORDS = {"mean", "avg", "average"}
 DEVIATION_WORDS = {"std", "sd", "stdev", "stddev", "stdv", "standarddeviation"}
 ERROR_WORDS = {"se", "sem", "stderr", "stderror", "standarderror"}
+STATISTICS = {"mean", "std", "sem", "count", "size", "median", "min", "max", "var"}
 COUNT = re.compile(r"(n|num|no)?(count|runs|seeds|reps|replicates|repeats|trials)")
 PLUS_MINUS = r"\s*\(?\s*(?:±|\+/?-|\\pm)\s*|\s+\("  # not 0.26(1), whose bracket counts last digits
 
 
 def to_long(table: pd.DataFrame, metrics: Sequence[str]) -> tuple[pd.DataFrame, list[str], list[str]]:
     """The table with a row for each run if it had a column for each seed, the metrics in it, and notes."""
+    table = _with_one_header(table)
     families = _seed_families(table, metrics)
     if not families:
         return _split_plus_minus(table, metrics), list(metrics), []
@@ -46,6 +48,22 @@ def to_long(table: pd.DataFrame, metrics: Sequence[str]) -> tuple[pd.DataFrame, 
         for name, family in families.items()
     ]
     return pd.concat(runs), list(families), notes
+
+
+def _with_one_header(table: pd.DataFrame) -> pd.DataFrame:
+    """pandas writes `agg({"error": ["mean", "std"]})` under two header rows, and its index's name in a third.
+
+    The columns become `error` and `error std`.
+    """
+    statistics = table.iloc[0].dropna()
+    if len(table) < 3 or not ({"mean"} < set(statistics) <= STATISTICS):
+        return table
+    names = {name: re.sub(r"\.\d+$", "", name) + f" {word}" for name, word in statistics.items()}
+    names = {name: joined.removesuffix(" mean") for name, joined in names.items()}
+    has_third = table.iloc[1][statistics.index].isna().all()
+    names |= table.iloc[1].dropna().astype("str").to_dict() if has_third else {}
+    table = table.iloc[1 + has_third :]
+    return table.assign(**{name: numbers(table, name) for name in statistics.index}).rename(columns=names)
 
 
 def _seed_families(table: pd.DataFrame, metrics: Sequence[str]) -> dict[str, dict[int, str]]:

@@ -81,15 +81,15 @@ class SweepFinder:
         paths = Paths(self.x[cells, 0], values, np.column_stack([self.codes[name][cells] for name in others]))
         loose = np.isin(cells, left)
         lines = list(paths.straight(loose))
+        # Some cells of a rounded schedule, such as ceil(sqrt(n1)), lie on a power law by chance.
+        whole = self._without_rival(cells, loose, paths)
+        if whole and len(whole[0]) > sum(map(len, lines)) + 1:
+            lines = whole
         for line in lines:
             loose[line] = False
-        # A schedule with no rival is kept whole, however it bends: cutting it could cut off a floor.
-        every_size = max(MIN_CELLS, len(np.unique(self.size[cells[loose]])))
-        for part in self._split_rest(cells[loose]) if loose.any() else ():
-            line = np.flatnonzero(np.isin(cells, part))
-            if len(line) >= every_size and paths.is_monotone(line):
-                loose[line] = False
-                lines.append(line)
+        for line in self._without_rival(cells, loose, paths):
+            loose[line] = False
+            lines.append(line)
         groups = []
         for k, line in enumerate([*lines, *paths.bent(loose)]):
             group = self._group(np.sort(cells[line]), path)
@@ -99,6 +99,13 @@ class SweepFinder:
                     group.schedules[name] = paths.describe(line, j, self.variable)
             groups.append(group)
         return groups
+
+    def _without_rival(self, cells: np.ndarray, loose: np.ndarray, paths: Paths) -> list[np.ndarray]:
+        """A schedule that has every loose size is kept whole however it bends, lest a floor be cut off."""
+        every_size = max(MIN_CELLS, len(np.unique(self.size[cells[loose]])))
+        pieces = self._split_rest(cells[loose]) if loose.any() else ()
+        lines = (np.flatnonzero(np.isin(cells, piece)) for piece in pieces if len(piece) >= every_size)
+        return [line for line in lines if paths.is_monotone(line)]
 
     def _split_rest(self, cells: np.ndarray) -> Iterator[np.ndarray]:
         """Split until every setting that still varies moves in step with a variable."""

@@ -261,6 +261,20 @@ def test_a_spread_in_the_cell_of_its_mean(rates, form):
     assert (record["verdict"], record["rests_on"]) == ("tight", "standard errors")
 
 
+@pytest.mark.parametrize("keys", [["n"], ["method", "n"]])
+def test_means_as_pandas_aggregates_them(tmp_path, keys):
+    means = sweep(method="a").groupby(keys).agg({"error": ["mean", "std", "count"], "seconds": ["mean"]})
+    means.to_csv(tmp_path / "indexed.csv")
+    means.reset_index().to_csv(tmp_path / "flat.csv", index=False)
+    for name in ("indexed.csv", "flat.csv"):
+        (record,) = sims.rates(tmp_path / name, "n", "error", -0.5).to_dict("records")
+        assert (record["verdict"], record["rests_on"], record["replicates"]) == (
+            "tight",
+            "standard errors",
+            6,
+        )
+
+
 def test_outcomes_and_schedules_are_named_and_do_not_split(rates):
     table = sweep().assign(step=lambda t: 1 / t.n, epochs=lambda t: 5 + (t.seconds > 0.5))
     (record,), _ = rates([table])
@@ -406,9 +420,10 @@ def test_a_sweep_of_schedules_is_drawn_against_its_size():
     assert [group["t0"] for group in sims.rates(table, "n1", "e3").group] == ["1*n1^-1", "0.206...0.111"]
 
 
-def test_a_schedule_that_is_nearly_a_power_is_one_curve():
+@pytest.mark.parametrize("t0", [lambda n: 1 / np.log(n), lambda n: 1 / np.ceil(np.sqrt(n))])
+def test_a_schedule_that_is_nearly_a_power_is_one_curve(t0):
     n = 2 ** np.arange(10, 21)
-    assert sims.rates(runs(n1=n, t0=1 / np.log(n)), "n1", "e3").sizes.tolist() == [11]
+    assert sims.rates(runs(n1=n, t0=t0(n)), "n1", "e3").sizes.tolist() == [11]
 
 
 def test_a_measured_variable_follows_the_sweep_that_moves_it(rates):

@@ -6,6 +6,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from openpyxl.chart import BarChart
 
 from rcgdm.errors import InputError
 from sims import tables
@@ -261,10 +262,15 @@ def test_sheets_error_cells_and_merged_labels(tmp_path):
     for row in (["k", "v"], [1, 2.5]):
         lists.append(row)
     lists.sheet_state = "hidden"
+    book.active.merge_cells("D7:E9")  # beyond the last value
+    book.create_sheet("Empty")
+    book.create_chartsheet("Chart").add_chart(BarChart())
     book.save(path)
     assert read_table(path).method.tolist() == ["a", "a"]
     with pytest.raises(InputError, match="line 3 has '#DIV/0!'"):
         numbers(read_table(path), "y")
     assert read_table(path, sheet="lists").v.tolist() == [2.5]
+    with pytest.raises(InputError, match="empty"):
+        read_table(path, sheet="Empty")
     with pytest.raises(InputError, match="the sheets are Sheet"):
         read_table(path, sheet="runs")
