@@ -83,7 +83,7 @@ def fit_designer(study: Study, settings: Settings) -> Designer:
         encoding=encoding,
         region=region,
         support=Support.fit(references[0], references[1], seen, differences, not encoding.numeric.all()),
-        reward=Outcome(posterior, scale, held_out),
+        reward=Outcome.of(posterior, scale, held_out),
         network=state_of(model.score),
         ladder=_ladder(posterior.mean(x), scale),
         measured=measured,

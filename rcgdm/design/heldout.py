@@ -15,6 +15,7 @@ from rcgdm.streams import Streams
 FOLDS = 5
 ENOUGH = 300  # held-out designs, after which no further fold is fitted
 MOST = 5000  # in one fold
+PROMISING = 15  # the held-out rows with the best predictions
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class HeldOut:
     constant_error: float  # the same for a model that predicts one value everywhere
     informative: bool  # whether it beats that model, by a one-sided test at 5%
     widening: float = 1.0  # by which the model's uncertainty is multiplied, to cover 95% of these rows
-    large_miss: float = 0.0  # in the reward's units: a tenth of the rows were missed by more
+    tested_up_to: float = 0.0  # the mean prediction for the most promising rows, in the reward's units
+    relative_error: float = 0.0  # on the model's own scale, as a share of a constant's
 
 
 def folds(designs: Array, generator: np.random.Generator) -> Iterator[Array]:
@@ -66,16 +68,16 @@ def check_labels(
     level = min(1, 0.95 * (1 + 1 / len(tested)))  # the conformal quantile
     widening = max(1.0, float(np.quantile(surprise, level)) / Z95)
 
-    miss = y[tested] - scale.summary(mean, std)[0]
+    predicted = scale.summary(mean, std)[0]
+    miss = y[tested] - predicted
     error, constant_error = (float(np.sqrt(np.mean(r**2))) for r in (miss, constant_miss))
     # Skill is judged on the model's own scale. In the user's units, a few large outcomes would decide it.
     score_miss = np.abs(scores - mean.clip(scale.lowest_score, np.inf))
     constant_score_miss = np.abs(scores - scale.labels(y).mean())
-    informative = np.mean(score_miss**2) < np.mean(constant_score_miss**2) and _beats_constant(
-        constant_score_miss - score_miss, designs[tested]
-    )
-    large_miss = float(np.quantile(np.abs(miss), 0.9))
-    return HeldOut(len(miss), error, constant_error, bool(informative), widening, large_miss)
+    relative_error = float(np.linalg.norm(score_miss) / np.linalg.norm(constant_score_miss))
+    informative = relative_error < 1 and _beats_constant(constant_score_miss - score_miss, designs[tested])
+    tested_up_to = float(predicted[np.argsort(-mean)[:PROMISING]].mean())
+    return HeldOut(len(miss), error, constant_error, informative, widening, tested_up_to, relative_error)
 
 
 def check_preferences(

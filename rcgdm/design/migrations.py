@@ -27,7 +27,7 @@ def _from_version_1(model: dict[str, Any], tensors: dict[str, Array]) -> None:
     designer["reward"] = {
         "posterior": designer["reward"],
         "scale": scale | {"warp": linear, "floor": None, "sign": 0},
-        "held_out": designer.pop("held_out") | {"large_miss": 0.0},
+        "held_out": designer.pop("held_out") | {"tested_up_to": 0.0, "relative_error": 0.0},
         "optimism": 1.0,
     }
 

@@ -17,7 +17,8 @@ from rcgdm.streams import Streams
 TRIAL_ROWS = 320  # on which scales are compared
 MOST_INPUTS_TRIED = 8
 GOOD_RANKS = (0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.96)
-OPTIMISM = 0.25
+LOG_OPTIMISM = 0.25
+TRUSTED_ERROR = 1 / 3  # of a constant's: a model that errs less may be believed beyond where it was tested
 
 
 @dataclass(frozen=True)
@@ -25,27 +26,34 @@ class Outcome:
     posterior: Posterior  # of the score
     scale: Scale
     held_out: HeldOut
-    # Designs get chosen for a high prediction, and so partly for the model's own error, which held-out rows
-    # cannot show. The posterior's standard deviation grows by this share for high predictions.
-    optimism: float = OPTIMISM
+    optimism: float = 0.0  # the share by which the posterior's standard deviation grows for high predictions
+
+    @classmethod
+    def of(cls, posterior: Posterior, scale: Scale, held_out: HeldOut) -> "Outcome":
+        """A logarithm goes on as a straight line beyond the best row, which makes its upper tail too short."""
+        return cls(posterior, scale, held_out, LOG_OPTIMISM if scale.stretches_the_best else 0.0)
 
     def moments(self, x: Array) -> tuple[Array, Array]:
         """The mean score, and the standard deviation of a measured score about it."""
         mean, variance = self.posterior.moments(x)
-        optimism = 0 if self.scale.stretches_the_best else self.optimism  # a logarithm widens enough
-        selection = 1 + optimism * np.clip(mean / 1.5, 0, 1)
-        return mean, self.held_out.widening * np.sqrt(selection**2 * variance + self.posterior.noise)
+        growth = 1 + self.optimism * np.clip(mean / 1.5, 0, 1)
+        return mean, self.held_out.widening * np.sqrt(growth**2 * variance + self.posterior.noise)
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         """The outcome in the user's units, and its uncertainty."""
         return self.summary(*self.moments(x))
 
     def summary(self, mean: Array, std: Array) -> tuple[Array, Array]:
+        """The mean outcome of these scores, and an uncertainty of which ±1.96 is a 95% interval.
+
+        Designs are chosen for predictions above any that the held-out rows could test, and so partly for the
+        model's own errors. Their intervals reach back to the level that was tested, or part of the way if
+        the model is very accurate.
+        """
         predicted, uncertainty = self.scale.summary(mean, std)
-        if self.scale.warp.name == "logit":
-            # Near its ceiling a logit is nearly sure, but a reaction that should work can still fail.
-            uncertainty = np.maximum(uncertainty, self.held_out.large_miss / Z95)
-        return predicted, uncertainty
+        untested_gain = np.sign(self.scale.unit) * (predicted - self.held_out.tested_up_to)
+        share = min(1, self.held_out.relative_error / TRUSTED_ERROR)
+        return predicted, np.maximum(uncertainty, share * untested_gain / Z95)
 
 
 def labelled_rows(encoding: Encoding, values: Array, y: Array, scale: Scale) -> Array:
@@ -62,7 +70,7 @@ def fit_outcome(
         labelled_rows(encoding, values, y, scale),
     )
     held_out = check_labels(learner, rows, y, scale, encoding.keys(values), streams)
-    return Outcome(learner.regress(rows, streams), scale, held_out)
+    return Outcome.of(learner.regress(rows, streams), scale, held_out)
 
 
 def choose_scale(encoding: Encoding, values: Array, y: Array, direction: float, streams: Streams) -> Scale:

@@ -72,7 +72,6 @@ class Floor:
     threshold: float
     mean: float
     std: float
-    reach: float = 0.0  # the least half-width of the interval of a design that is surely alive
 
 
 @dataclass(frozen=True)
@@ -123,11 +122,7 @@ class Scale:
             if self.floor:
                 outcomes = np.where(scores < self.lowest_score, self.floor.mean, outcomes)
             means.append(outcomes.mean(axis=1))
-            half_width = np.quantile(np.abs(outcomes - means[-1][:, None]), 0.955, axis=1)
-            if self.floor:
-                alive = np.mean(scores >= self.lowest_score, axis=1)
-                half_width = np.maximum(half_width, alive * self.floor.reach)
-            widths.append(half_width / Z95)
+            widths.append(np.quantile(np.abs(outcomes - means[-1][:, None]), 0.955, axis=1) / Z95)
         return np.concatenate(means), np.hypot(np.concatenate(widths), self.floor.std if self.floor else 0)
 
     def describe(self) -> str:
@@ -175,9 +170,7 @@ def _warps(y: Array) -> Iterator[tuple[Warp, Floor | None]]:
             yield Warp(worst - LOGIT_MARGINS[0] * span, best + LOGIT_MARGINS[1] * span, worst, best), floor
         return
     # On a mostly dead landscape, the faint signals just above the noise tell much about the strong ones.
-    # The fewer rows are clearly alive, the further beyond the best of them a live design may lie.
-    reach = span * min(4, 14 / int(np.sum(y > background + 0.02 * span)))
     for share in (0.001, 0.004, 0.016, 0.064):
         threshold = background + share * span
         if floor := floor_at(threshold):
-            yield Warp(background, None, threshold, best), replace(floor, reach=reach)
+            yield Warp(background, None, threshold, best), floor

@@ -19,11 +19,11 @@ def format_of(path: Path) -> str:
     return suffix
 
 
-def render(table: pd.DataFrame, suffix: str, encoding: str | None = None) -> bytes:
+def render(table: pd.DataFrame, path: Path, encoding: str | None = None) -> bytes:
     """A text file is UTF-8, unless the table that it will be appended to has a legacy `encoding`."""
     cells = table.astype(object).where(table.notna(), None)
     rows = [table.columns.tolist(), *cells.to_numpy().tolist()]
-    if suffix == ".xlsx":
+    if (suffix := format_of(path)) == ".xlsx":
         return _workbook(rows)
     text = io.StringIO()
     writer = csv.writer(text, delimiter=DELIMITERS[suffix], quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")

@@ -2,25 +2,14 @@
 
 from __future__ import annotations
 
-import argparse
-import csv
-import itertools
-import os
-import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from rcgdm.errors import InputError
-from rcgdm.files import would_overwrite, write_atomically
 from sims.cli import Parser
 from sims.commands.options import SEVERAL, add_table_options, attach_values
 
-if TYPE_CHECKING:  # the heavy imports wait, so that --help and a wrong option answer at once
-    import numpy as np
-    import pandas as pd
-
-    from rcgdm import RCGDM
-
+if TYPE_CHECKING:
+    from sims.api.design import Proposal
 
 EXAMPLES = """examples:
   rcgdm design screen.csv --reward yield -n 12 --out next.csv
@@ -69,203 +58,37 @@ def parser() -> Parser:
 
 
 def main(argv: list[str]) -> int:
-    options = parser().parse_args(attach_values(argv, ["--target", "--require"]))
-    if bool(options.preferences) != bool(options.id):
-        raise InputError("--preferences and --id go together: the pairs name rows by the --id column.")
-    if not (options.plot or options.no_plot):
-        options.plot = options.out.parent / f"{options.out.stem}-trust.png"
-    _check_outputs(
-        [options.out, options.plot],
-        [options.table, options.unlabeled, options.preferences, options.choose_from],
-    )
+    options = vars(parser().parse_args(attach_values(argv, ["--target", "--require"])))
+    if not options.pop("no_plot") and not options["plot"]:
+        options["plot"] = options["out"].parent / f"{options['out'].stem}-trust.png"
 
-    import pandas as pd
+    # The heavy imports wait, so that --help and a wrong option answer at once.
+    from rcgdm.design import account
+    from sims.api.design import Task, design
 
-    from rcgdm.design import account, sheets
-    from rcgdm.design.estimator import TableWarning, UninformativeRewardWarning
-    from rcgdm.design.settings import Request, checked
-    from sims.tables import find_column, numbers, read_table
-
-    suffix = sheets.format_of(options.out)
-    if options.plot:
-        from sims.plots import style
-
-        style.format_of(options.plot)
-    request = {"n": options.n, "target": options.target, "candidates": options.candidates}
-    checked(Request, **request)
-    table = read_table(options.table, options.sheet, options.encoding)
-    form = table.attrs.get("format")
-    label = find_column(table, options.reward or options.id)
-    _refuse_to_replace_results(options.out, label if options.reward else None)
-    X, model = table.drop(columns=label), _model(table, label, options)
-    y = pd.Series(numbers(table, label), table.index, name=label) if options.reward else None
-    pairs = (
-        _pairs(_other_table(options.preferences, table, options), table[label])
-        if options.preferences
-        else None
-    )
-    unlabeled = _other_table(options.unlabeled, table, options) if options.unlabeled else None
-    with warnings.catch_warnings(record=True, action="always", category=TableWarning) as caught:
-        model.fit(X, y, unlabeled=unlabeled, preferences=pairs)
-    # The account has its own sentence for a reward model that is no better than a constant.
-    cautions = [str(w.message) for w in caught if w.category is not UninformativeRewardWarning]
-    if y is not None and unlabeled is not None and label in unlabeled and unlabeled[label].notna().any():
-        cautions.append(f"The rewards in {options.unlabeled} are not used: add its rows to {options.table}.")
-    designs = model.propose(**request)
-    write_atomically(
-        options.out, sheets.render(_tidy(designs, model), suffix, form.encoding if form else None)
-    )
-
-    roles = account.roles(model, X)
-    roles[label] = (
-        "names the rows"
-        if y is None
-        else f"reward, to {'minimise' if options.minimize else 'maximise'}, on {model.scale_}"
-    )
-    _print_columns(model, {name: roles[name] for name in table.columns})
-    for note in filter(None, [account.unfinished(model), form and form.note(options.table)]):
+    task = Task(**options)
+    proposal = design(task)
+    designs, best = proposal.designs, proposal.best_measured
+    _print_columns(proposal)
+    for note in proposal.notes:
         print(note)
-    print(f"\n{account.held_out(model, preferences=y is None)}\n")
-    best = None if y is None else y.min() if options.minimize else y.max()
-    _show_trust(model, options, "log odds against the average design" if y is None else label, best)
+    print(f"\n{account.held_out(proposal.model, preferences=best is None)}\n")
+    _print_trust(proposal)
+    if task.plot:
+        print(f"Plotted in {task.plot}.")
     low, high = designs["predicted_reward"].agg(["min", "max"])
     print(
-        f"\nWrote {len(designs)} designs to {options.out}, predicted at {low:.4g} to {high:.4g}, "
+        f"\nWrote {len(designs)} designs to {task.out}, predicted at {low:.4g} to {high:.4g}, "
         f"with an uncertainty of about {designs['uncertainty'].median():.3g}."
         + ("" if best is None else f" The best measured is {best:.4g}.")
     )
-    for caution in [*cautions, *account.cautions(model, X, y, designs, options.target)]:
+    for caution in proposal.cautions:
         print(f"Warning: {caution}")
     return 0
 
 
-def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
-    """Refuse before the work starts, and not after it."""
-    for output in filter(None, outputs):
-        folder = (
-            next(parent for parent in output.resolve().parents if parent.exists()) if output.name else output
-        )
-        if output.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
-            raise InputError(f"{output} cannot be written: name a file in a folder that you may write to.")
-    for output, source in itertools.product(filter(None, outputs), filter(None, inputs)):
-        if would_overwrite(output, source):
-            raise InputError(f"{output} is an input, and would be overwritten: name another file.")
-
-
-def _refuse_to_replace_results(out: Path, reward: str | None) -> None:
-    """An earlier batch may be replaced, but not once the user has written its results into it."""
-    from sims.tables import matching_columns, read_table
-
-    if reward is None or not out.is_file():
-        return
-    try:
-        earlier = read_table(out)
-    except InputError:  # no table, and so no results
-        return
-    if any(earlier[name].notna().any() for name in matching_columns(earlier.columns, reward)):
-        raise InputError(
-            f"{out} holds results in its column {reward!r}, which would be lost: name another file."
-        )
-
-
-def _model(table: pd.DataFrame, label: str, options: argparse.Namespace) -> RCGDM:
-    from rcgdm import RCGDM
-    from sims.tables import find_column, matching_columns
-
-    def column(name: str) -> str:
-        if (found := find_column(table, name)) == label:
-            raise InputError(f"Column {label!r} is the {'reward' if options.reward else 'id'}, not an input.")
-        return found
-
-    def assignments(items: list[str], form: str) -> dict[str, str]:
-        found: dict[str, str] = {}
-        for item in items:
-            # Names and values may hold = themselves, so split where the left part names a column.
-            splits = [(item[:k], item[k + 1 :]) for k, sign in enumerate(item) if sign == "="]
-            if not splits:
-                raise InputError(f"{item!r} should have the form {form}.")
-            name, value = next((s for s in splits if matching_columns(table.columns, s[0])), splits[0])
-            if column(name) in found:
-                raise InputError(f"Column {column(name)!r} is given twice as {form}.")
-            found[column(name)] = value.strip()
-        return found
-
-    fix: dict[str, Any] = assignments(options.fix, "COL=VALUE")
-    fix |= {name: _number(value, name) for name, value in fix.items() if table[name].dtype.kind in "if"}
-    bounds = {}
-    for name, span in assignments(options.bound, "COL=LOW:HIGH").items():
-        if span.count(":") != 1:
-            raise InputError(f"The bound {span!r} of {name!r} should have the form LOW:HIGH.")
-        low, high = (_number(end, name) if end.strip() else None for end in span.split(":"))
-        bounds[name] = low, high
-    levels: dict[str, list[Any]] = {}
-    for name, text in assignments(options.levels, "COL=V1,V2").items():
-        # Quotes keep a comma inside a name, as in "1,4-dioxane".
-        items = [item.strip() for item in next(csv.reader([text], skipinitialspace=True), [])]
-        levels[name] = [_number(item, name) if table[name].dtype.kind in "if" else item for item in items]
-    return RCGDM(
-        minimize=options.minimize,
-        ignore=[column(name) for name in options.ignore],
-        roles=assignments(options.role, "COL=ROLE"),
-        fix=fix,
-        bounds=bounds,
-        levels=levels,
-        require=options.require,
-        choose_from=_other_table(options.choose_from, table, options) if options.choose_from else None,
-        free=[column(name) for name in options.free],
-        d=options.d,
-        device=options.device,
-        random_state=options.seed,
-    )
-
-
-def _number(text: str, name: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise InputError(f"{text!r}, given for {name!r}, is not a number such as 2.5.") from None
-
-
-def _other_table(path: Path, table: pd.DataFrame, options: argparse.Namespace) -> pd.DataFrame:
-    """Another table, with the first one's spelling of the names that they share."""
-    from sims.tables import matching_columns, read_table
-
-    other = read_table(path, encoding=options.encoding)
-    found = {name: matching_columns(table.columns, name) for name in other.columns}
-    return other.rename(columns={name: same[0] for name, same in found.items() if len(same) == 1})
-
-
-def _pairs(pairs: pd.DataFrame, names: pd.Series) -> np.ndarray:
-    """The positions of each winner and loser among the rows."""
-    import numpy as np
-    import pandas as pd
-
-    from rcgdm.design.columns import refuse
-    from sims.tables import find_column
-
-    def text(cells: pd.Series) -> pd.Series:  # one table may read 7 as a number, and the other as text
-        return cells.map(lambda cell: str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell))
-
-    refuse(names, names.isna() | names.duplicated(), "must give every row a name of its own")
-    positions = []
-    for side in (pairs[find_column(pairs, name)] for name in ("winner", "loser")):
-        positions.append(pd.Index(text(names)).get_indexer(text(side)))
-        refuse(side, positions[-1] < 0, f"must hold names from the column {names.name!r}")
-    return np.column_stack(positions)
-
-
-def _tidy(designs: pd.DataFrame, model: RCGDM) -> pd.DataFrame:
-    """Predictions to a thousandth of their uncertainty: further digits are noise."""
-    import numpy as np
-
-    decimals = 3 - int(np.floor(np.log10(max(designs["uncertainty"].min(), 1e-100))))
-    designs = designs.round({"predicted_reward": decimals, "uncertainty": decimals})
-    for name in (f"predicted_{name}" for name, role in model.roles_.items() if role == "outcome"):
-        designs[name] = [float(f"{value:.5g}") for value in designs[name]]
-    return designs
-
-
-def _print_columns(model: RCGDM, roles: dict[str, str]) -> None:
+def _print_columns(proposal: Proposal) -> None:
+    model, roles = proposal.model, proposal.roles
     width = min(max(map(len, roles)), 40)
     print("Columns", *(f"  {name:<{width}}  {role}" for name, role in roles.items()), sep="\n")
     print("You choose every input. Name any other outcome with --ignore or --role COL=outcome.")
@@ -281,21 +104,9 @@ def _print_columns(model: RCGDM, roles: dict[str, str]) -> None:
         print("To let a column leave the levels and rules that the rows show, name it after --free.")
 
 
-def _show_trust(model: RCGDM, options: argparse.Namespace, reward: str, best: float | None) -> None:
-    import pandas as pd
-
-    trust, target = model.trust_, model.target_ if options.target is None else options.target
-    if options.target is not None:
-        trust = pd.concat([trust, model.assess([target])]).sort_values(
-            "target", ascending=not options.minimize
-        )
+def _print_trust(proposal: Proposal) -> None:
+    model, trust = proposal.model, proposal.trust
     spacing = model.designer_.support.spacing
     print(f"Draws at each target, before screening (d = {model.d_}; the rows lie {spacing:.2g} apart)")
-    marks = ["<- used" if used else "" for used in trust["target"] == target]
+    marks = ["<- used" if used else "" for used in trust["target"] == proposal.target]
     print(trust.assign(**{"": marks}).to_string(index=False, float_format="{:.4g}".format))
-    if options.plot:
-        from sims.plots import style
-        from sims.plots.trust import plot_trust
-
-        style.save(plot_trust(trust, target, spacing, reward, best), options.plot)
-        print(f"Plotted in {options.plot}.")

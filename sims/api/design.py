@@ -1,0 +1,226 @@
+"""Designs from tables on disk: what `rcgdm design` does around the estimator `rcgdm.RCGDM`."""
+
+import csv
+import itertools
+import os
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rcgdm.design import account, sheets
+from rcgdm.design.columns import PREDICTED, UNCERTAINTY, refuse
+from rcgdm.design.estimator import RCGDM, TableWarning, UninformativeRewardWarning
+from rcgdm.design.settings import Request, checked
+from rcgdm.errors import InputError
+from rcgdm.files import would_overwrite, write_atomically
+from sims.tables import find_column, matching_columns, numbers, read_table
+
+
+@dataclass(frozen=True)
+class Task:
+    """The command's options, under their own names. docs/design.md says what each one means."""
+
+    table: Path
+    out: Path
+    reward: str | None = None
+    preferences: Path | None = None
+    id: str | None = None
+    minimize: bool = False
+    target: float | None = None
+    n: int = 16
+    seed: int = 0
+    unlabeled: Path | None = None
+    choose_from: Path | None = None
+    ignore: Sequence[str] = ()
+    free: Sequence[str] = ()
+    require: Sequence[str] = ()
+    role: Sequence[str] = ()  # these four hold COL=VALUE
+    fix: Sequence[str] = ()
+    bound: Sequence[str] = ()
+    levels: Sequence[str] = ()
+    sheet: str | None = None
+    encoding: str | None = None
+    candidates: int | None = None
+    d: int | None = None
+    device: str = "auto"
+    plot: Path | None = None
+
+
+@dataclass(frozen=True)
+class Proposal:
+    model: RCGDM
+    designs: pd.DataFrame
+    roles: dict[str, str]  # of every column of the table, in words
+    notes: list[str]
+    cautions: list[str]
+    trust: pd.DataFrame  # with a row for the target
+    target: float
+    best_measured: float | None  # None with preferences
+
+
+def design(task: Task) -> Proposal:
+    """Fits a model to the table, and writes its designs and the trust plot."""
+    if bool(task.preferences) != bool(task.id):
+        raise InputError("--preferences and --id go together: the pairs name rows by the --id column.")
+    _check_outputs(task)
+    checked(Request, n=task.n, target=task.target, candidates=task.candidates)
+    table = read_table(task.table, task.sheet, task.encoding)
+    form = table.attrs.pop("format", None)
+    label = find_column(table, task.reward or task.id or "")
+    if task.reward:
+        _refuse_to_replace_results(task.out, label)
+
+    X, model = table.drop(columns=label), _model(table, label, task)
+    y = pd.Series(numbers(table, label), table.index, name=label) if task.reward else None
+    pairs = _pairs(_other_table(task.preferences, table, task), table[label]) if task.preferences else None
+    unlabeled = _other_table(task.unlabeled, table, task) if task.unlabeled else None
+    with warnings.catch_warnings(record=True, action="always", category=TableWarning) as caught:
+        model.fit(X, y, unlabeled=unlabeled, preferences=pairs)
+    designs = model.propose(task.n, target=task.target, candidates=task.candidates)
+    write_atomically(task.out, sheets.render(_rounded(designs, model), task.out, form and form.encoding))
+
+    # The account has its own sentence for a reward model that is no better than a constant.
+    cautions = [str(w.message) for w in caught if w.category is not UninformativeRewardWarning]
+    if y is not None and unlabeled is not None and label in unlabeled and unlabeled[label].notna().any():
+        cautions.append(f"The rewards in {task.unlabeled} are not used: add its rows to {task.table}.")
+    cautions += account.cautions(model, X, y, designs, task.target)
+    notes = [note for note in (account.unfinished(model), form and form.note(task.table)) if note]
+
+    roles, best = account.roles(model, X) | {label: "names the rows"}, None
+    if y is not None:
+        roles[label] = f"reward, to {'minimise' if task.minimize else 'maximise'}, on {model.scale_}"
+        best = y.min() if task.minimize else y.max()
+    trust, target = model.trust_, model.target_
+    if task.target is not None:
+        trust, target = pd.concat([trust, model.assess([task.target])]), task.target
+        trust = trust.sort_values("target", ascending=not task.minimize)
+    if task.plot:
+        from sims.plots import style  # matplotlib is slow to import
+        from sims.plots.trust import plot_trust
+
+        reward = "log odds against the average design" if y is None else label
+        style.save(plot_trust(trust, target, model.designer_.support.spacing, reward, best), task.plot)
+    roles = {name: roles[name] for name in table.columns}
+    return Proposal(model, designs, roles, notes, cautions, trust, target, best)
+
+
+def _check_outputs(task: Task) -> None:
+    """Refuses before the work starts, and not after it."""
+    outputs = [path for path in (task.out, task.plot) if path]
+    inputs = [path for path in (task.table, task.unlabeled, task.preferences, task.choose_from) if path]
+    for output in outputs:
+        folder = next((parent for parent in output.resolve().parents if parent.exists()), output)
+        if output.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise InputError(f"{output} cannot be written: name a file in a folder that you may write to.")
+    for output, source in itertools.product(outputs, inputs):
+        if would_overwrite(output, source):
+            raise InputError(f"{output} is an input, and would be overwritten: name another file.")
+    sheets.format_of(task.out)
+    if task.plot:
+        from sims.plots import style
+
+        style.format_of(task.plot)
+
+
+def _refuse_to_replace_results(out: Path, reward: str) -> None:
+    """An earlier batch may be replaced, but not once the user has written its results into it."""
+    if not out.is_file():
+        return
+    try:
+        earlier = read_table(out)
+    except InputError:  # no table, and so no results
+        return
+    if any(earlier[name].notna().any() for name in matching_columns(earlier.columns, reward)):
+        raise InputError(
+            f"{out} holds results in its column {reward!r}, which would be lost: name another file."
+        )
+
+
+def _model(table: pd.DataFrame, label: str, task: Task) -> RCGDM:
+    def column(name: str) -> str:
+        if (found := find_column(table, name)) == label:
+            raise InputError(f"Column {label!r} is the {'reward' if task.reward else 'id'}, not an input.")
+        return found
+
+    def assignments(items: Sequence[str], form: str) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for item in items:
+            # Names and values may hold = themselves, so split where the left part names a column.
+            splits = [(item[:k], item[k + 1 :]) for k, sign in enumerate(item) if sign == "="]
+            if not splits:
+                raise InputError(f"{item!r} should have the form {form}.")
+            name, value = next((s for s in splits if matching_columns(table.columns, s[0])), splits[0])
+            if column(name) in found:
+                raise InputError(f"Column {column(name)!r} is given twice as {form}.")
+            found[column(name)] = value.strip()
+        return found
+
+    def cell(text: str, name: str) -> Any:
+        return _number(text, name) if table[name].dtype.kind in "if" else text
+
+    bounds, levels = {}, {}
+    for name, span in assignments(task.bound, "COL=LOW:HIGH").items():
+        if span.count(":") != 1:
+            raise InputError(f"The bound {span!r} of {name!r} should have the form LOW:HIGH.")
+        low, high = (_number(end, name) if end.strip() else None for end in span.split(":"))
+        bounds[name] = low, high
+    for name, text in assignments(task.levels, "COL=V1,V2").items():
+        # Quotes keep a comma inside a name, as in "1,4-dioxane".
+        items = next(csv.reader([text], skipinitialspace=True), [])
+        levels[name] = [cell(item.strip(), name) for item in items]
+    return RCGDM(
+        minimize=task.minimize,
+        ignore=[column(name) for name in task.ignore],
+        roles=assignments(task.role, "COL=ROLE"),
+        fix={name: cell(text, name) for name, text in assignments(task.fix, "COL=VALUE").items()},
+        bounds=bounds,
+        levels=levels,
+        require=task.require,
+        choose_from=_other_table(task.choose_from, table, task) if task.choose_from else None,
+        free=[column(name) for name in task.free],
+        d=task.d,
+        device=task.device,
+        random_state=task.seed,
+    )
+
+
+def _number(text: str, name: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{text!r}, given for {name!r}, is not a number such as 2.5.") from None
+
+
+def _other_table(path: Path, table: pd.DataFrame, task: Task) -> pd.DataFrame:
+    """Another table, with the first one's spelling of the names that they share."""
+    other = read_table(path, encoding=task.encoding)
+    found = {name: matching_columns(table.columns, name) for name in other.columns}
+    return other.rename(columns={name: same[0] for name, same in found.items() if len(same) == 1})
+
+
+def _pairs(pairs: pd.DataFrame, names: pd.Series) -> np.ndarray:
+    """The positions of each winner and loser among the rows."""
+
+    def text(cells: pd.Series) -> pd.Series:  # one table may read 7 as a number, and the other as text
+        return cells.map(lambda cell: str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell))
+
+    refuse(names, names.isna() | names.duplicated(), "must give every row a name of its own")
+    positions = []
+    for side in (pairs[find_column(pairs, name)] for name in ("winner", "loser")):
+        positions.append(pd.Index(text(names)).get_indexer(text(side)))
+        refuse(side, positions[-1] < 0, f"must hold names from the column {names.name!r}")
+    return np.column_stack(positions)
+
+
+def _rounded(designs: pd.DataFrame, model: RCGDM) -> pd.DataFrame:
+    """Predictions to a thousandth of their uncertainty: further digits are noise."""
+    decimals = 3 - int(np.floor(np.log10(max(designs[UNCERTAINTY].min(), 1e-100))))
+    designs = designs.round({PREDICTED: decimals, UNCERTAINTY: decimals})
+    for name in (f"predicted_{name}" for name, role in model.roles_.items() if role == "outcome"):
+        designs[name] = [float(f"{value:.5g}") for value in designs[name]]
+    return designs
