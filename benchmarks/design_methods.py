@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rcgdm import RCGDM
-from rcgdm.design import screening
-from rcgdm.design.designer import Designer
+from rcgdm.design import screening, search
 from rcgdm.design.estimator import UninformativeRewardWarning, default_candidates, one_thread
 from rcgdm.streams import Streams
 
@@ -22,20 +21,13 @@ def timed(model: RCGDM, X: pd.DataFrame, y: np.ndarray, n: int) -> tuple[pd.Data
     return designs, {"wall s": time.perf_counter() - wall, "CPU s": time.process_time() - cpu}
 
 
-def uniform(designer: Designer, n: int, rng: np.random.Generator) -> np.ndarray:
-    low, high = designer.region.low, designer.region.high
-    shape = (n, len(low))
-    discrete = np.floor(rng.uniform(low, high + 1, shape))
-    return np.where(designer.encoding.numeric, rng.uniform(low, high, shape), discrete)
-
-
 def rivals(model: RCGDM, n: int) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each step of the default left out in turn. All give n distinct, allowed and unmeasured designs."""
     designer, rng = model.designer_, np.random.default_rng(model.random_state)
     encoding, candidates = designer.encoding, default_candidates(n)
     target, streams = float(designer.reward.scale.score(model.target_)), Streams(model.random_state)
     drawn = screening.drawn(designer, n, target, candidates, streams.within("designs"), "cpu")
-    random = designer.fresh(designer.region.repair(uniform(designer, candidates, rng)))
+    random = designer.fresh(search.random_designs(encoding, designer.region, candidates, rng))
 
     def batch(ranked: screening.Ranked) -> pd.DataFrame:
         return encoding.write(screening.batch(designer, ranked.values, n))
@@ -54,6 +46,14 @@ def compare(
     designs, seconds = timed(model, X, y, n)
     rows = [{"method": "default", **score(designs), **seconds}]
     return rows + [{"method": name, **score(designs)} for name, designs in rivals(model, n)]
+
+
+def intervals(measured: np.ndarray, predicted: np.ndarray, uncertainty: np.ndarray) -> dict[str, float]:
+    """The interval score of a 95% interval is its width plus 40 times any miss, so less is better."""
+    half_width = 1.96 * np.asarray(uncertainty)
+    miss = np.maximum(np.abs(np.asarray(measured) - np.asarray(predicted)) - half_width, 0)
+    score = 2 * half_width + 40 * miss
+    return {"coverage": np.mean(miss == 0), "half-width": half_width.mean(), "interval score": score.mean()}
 
 
 def summary(rows: list[dict], by: list[str], digits: int = 3) -> str:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from design_methods import summary
+from design_methods import intervals, summary
 from scipy.special import expit
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
@@ -68,11 +68,9 @@ def run(task: str, path: str | None, seed: int) -> list[dict]:
     # A design can be run if one row of the whole table agrees with it in every column that it has.
     inputs = [name for name in designs if name in truth]
     found = designs.merge(unmeasured, on=inputs).drop_duplicates(choices)
-    half_width = 1.96 * found["uncertainty"]
     figures = {
         "new and runnable": len(found) / BATCH,
-        "coverage": np.mean((found[reward] - found["predicted_reward"]).abs() <= half_width),
-        "half-width": half_width.mean(),
+        **intervals(found[reward], found["predicted_reward"], found["uncertainty"]),
         "CPU s": seconds,
     }
     batches = {"rcgdm": found[reward], "random": unmeasured[reward].sample(BATCH, random_state=seed)}
@@ -104,7 +102,7 @@ if __name__ == "__main__":
     parser.add_argument("path", nargs="?", help="the screen's table; the protein landscape needs none")
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument(
-        "--first-seed", type=int, default=100, help="the defaults were chosen on seeds below 100"
+        "--first-seed", type=int, default=300, help="the defaults were chosen on seeds below 300"
     )
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)

@@ -1,7 +1,7 @@
-"""Landscapes whose truth is known: python benchmarks/design_synthetic.py {quality,coverage,factors}
+"""Landscapes whose truth is known: python benchmarks/design_synthetic.py {landscapes,factors}
 
-The defaults were chosen on these. `quality` is the median true reward of 32 designs, in standard deviations
-above the mean row. `coverage` is how often a new measurement falls within 1.96 uncertainties.
+The defaults were chosen on these. `median` is the median true reward of 32 designs, in standard deviations
+above the mean row, and `coverage` is how often a new measurement falls within 1.96 uncertainties.
 """
 
 import argparse
@@ -11,7 +11,7 @@ from collections.abc import Callable
 import design_tfbind8
 import numpy as np
 import pandas as pd
-from design_methods import compare, summary, timed
+from design_methods import compare, intervals, summary
 from scipy.special import logsumexp
 
 from rcgdm import RCGDM
@@ -99,26 +99,18 @@ def landscape(make: Callable, seed: int, rows: int) -> tuple[pd.DataFrame, pd.Da
     return X[:rows], X[rows:], truth, lambda X: truth(X) + NOISE * rng.standard_normal(len(X))
 
 
-def quality(make: Callable, seed: int, rows: int) -> list[dict]:
-    X, _, truth, measure = landscape(make, seed, rows)
-    y = measure(X)
-    results = compare(
-        RCGDM(random_state=seed), X, y, 32, lambda designs: {"median": np.median(truth(designs))}
-    )
-    results.append(
-        {"method": "the best tenth of the rows", "median": np.median(truth(X)[y >= np.quantile(y, 0.9)])}
-    )
-    return [{"landscape": make.__name__, "method": r["method"], "median": r["median"]} for r in results]
+def run(make: Callable, seed: int, rows: int) -> list[dict]:
+    X, fresh, truth, measure = landscape(make, seed, rows)
+    y, model = measure(X), RCGDM(random_state=seed)
 
+    def score(designs: pd.DataFrame) -> dict[str, float]:
+        covered = intervals(measure(designs), *model.predict(designs, return_std=True))
+        return {"median": np.median(truth(designs)), **covered}
 
-def coverage(make: Callable, seed: int, rows: int) -> dict:
-    X, fresh, _, measure = landscape(make, seed, rows)
-    model = RCGDM(random_state=seed)
-    result = {"rows": rows, "landscape": make.__name__}
-    for name, designs in {"proposed": timed(model, X, measure(X), 32)[0], "like the rows": fresh}.items():
-        mean, deviation = model.predict(designs, return_std=True)
-        result[name] = np.mean(np.abs(measure(designs) - mean) <= 1.96 * deviation)
-    return result | {"informative": model.held_out_.informative}
+    results = [*compare(model, X, y, 32, score), {"method": "new rows like the table's", **score(fresh)}]
+    best_tenth = truth(X)[y >= np.quantile(y, 0.9)]
+    results.append({"method": "the best tenth of the rows", "median": np.median(best_tenth)})
+    return [{"landscape": make.__name__, **result} for result in results]
 
 
 def factor(seed: int) -> pd.Series:
@@ -148,7 +140,7 @@ def factor(seed: int) -> pd.Series:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=["quality", "coverage", "factors"])
+    parser.add_argument("task", choices=["landscapes", "factors"])
     parser.add_argument("--seeds", type=int, default=8)
     parser.add_argument(
         "--first-seed", type=int, default=100, help="the defaults were chosen on seeds below 100"
@@ -156,11 +148,10 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, default=40)
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
-    cases = list(itertools.product([peak, waves, ridge, blend, process, motif], seeds, [arguments.rows]))
-    if arguments.task == "quality":
-        print(summary([row for case in cases for row in quality(*case)], ["landscape", "method"], digits=2))
-    elif arguments.task == "coverage":
-        results = [coverage(*case) for case in cases]
-        print(summary(results + [row | {"landscape": "all"} for row in results], ["rows", "landscape"]))
+    if arguments.task == "landscapes":
+        cases = itertools.product([peak, waves, ridge, blend, process, motif], seeds, [arguments.rows])
+        results = [row for case in cases for row in run(*case)]
+        results += [row | {"landscape": "all"} for row in results]
+        print(summary(results, ["landscape", "method"], digits=2))
     else:
         print(summary([row for seed in seeds for row in design_tfbind8.run(factor(seed), seed)], ["method"]))

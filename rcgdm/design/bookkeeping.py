@@ -57,32 +57,35 @@ def by_name(cells: pd.Series) -> str | None:
 
 
 def counters(table: pd.DataFrame, names: list, rewards: pd.Series | None) -> list:
-    """Those of the named columns whose whole numbers count the rows, whatever they are called.
+    """Those of the named columns of numbers that count the rows or the time, whatever they are called.
 
     A setting can look like a counter, if the table is sorted by it or if it never repeats. Then it does no
     harm to drop one that the reward does not follow, and of any other the user has to decide.
     """
     found, possible = [], []
-    continuous = [name for name in table if table[name].nunique() > len(table) / 2 and name not in names]
+    varied = [name for name in table if table[name].nunique() > len(table) / 2]
     for name in names:
         values = table[name].dropna().to_numpy(dtype=float)
         if len(values) < 8:
             continue
-        steps, distinct = np.diff(values), len(np.unique(values)) == len(values)
+        steps, distinct, span = np.diff(values), len(np.unique(values)), np.ptp(values) + 1
+        whole, alone = is_whole(table[name]), varied == [name]
         # A counter may start again in a later round, but the inner loop of a grid does so all the time.
-        restarted = np.mean(steps == 1) >= 0.9 and len(np.unique(values)) > len(values) / 2
+        restarted = np.mean(steps == 1) >= 0.9 and distinct > len(values) / 2
         in_order = np.all(steps > 0) or np.all(steps < 0) or restarted
-        span = np.ptp(values) + 1
         # A sample of the numbers from 0 or 1 up has its least within a few gaps of the start.
         from_the_start = 0 <= values.min() <= 1 + 5 * span / len(values)
         # Independent draws from so few numbers would have given a repeat.
         crowded = len(values) ** 2 / (2 * span) > 5
         regular = np.ptp(np.abs(steps)) == 0 and abs(steps[0]) > 1  # 0, 5, 10, … is a scan
-        alone = not continuous and sum(table[other].nunique() > len(table) / 2 for other in names) == 1
-        if in_order and from_the_start and not regular and (alone or np.median(np.abs(steps)) <= 2):
+        # A notebook's page or a time stamp rises too, as does a setting by which the table is sorted.
+        like_a_clock = np.all(steps >= 0) and distinct > max(12, len(values) / 4) and (whole or alone)
+        if whole and in_order and from_the_start and not regular and (alone or np.median(np.abs(steps)) <= 2):
             found.append(name)
-        elif in_order or (distinct and from_the_start and (crowded or alone)):
+        elif whole and (in_order or (distinct == len(values) and (crowded or (alone and from_the_start)))):
             possible.append(name)
+        elif like_a_clock and rewards is not None and not _follows(rewards, table[name]):
+            found.append(name)
     if len(possible) > 1:  # as in a Latin hypercube, where no setting repeats
         return found
     for name in possible:

@@ -1,7 +1,11 @@
-"""Limits that every row keeps to: on the total of some amounts, and on how many ingredients a row has."""
+"""Inequalities that every row obeys: on a sum or difference, a product or ratio, or a count of ingredients.
+
+All of them are one thing here: a sum of terms with signs, where a term is a number, its logarithm, or 1 if
+it is above zero. A ceiling is real if rows made by shuffling each column on its own would often exceed it.
+"""
 
 import itertools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,73 +14,108 @@ import numpy as np
 from rcgdm.arrays import Array
 from rcgdm.design.encoding import Encoding
 
-FALSE_ALARM = 0.002
-MOST_COLUMNS = 24  # among which totals are looked for
-SHUFFLED_ROWS = 2048
+# The test is conservative: at this level, under 1 in 50 tables of independent columns showed a ceiling.
+SIGNIFICANCE = 0.05
+MOST_COLUMNS = 24  # of more, only the sum of all is tried
+MOST_CEILINGS = 8
+ROWS = 2048  # real ones that the search looks at, and shuffled ones
+UNUSUAL = 1.0  # the extra log evidence that is asked of anything but an upper limit on a total or a count
+
+
+def _terms(kind: str, numbers: Array) -> Array:
+    if kind == "product":
+        return np.log(numbers.clip(1e-300))
+    return (numbers > 0).astype(float) if kind == "count" else numbers
 
 
 @dataclass(frozen=True)
 class Ceiling:
-    """The sum over these slots, or with `counts` the number of them above zero, is at most `most`."""
+    """The terms of these slots, with their signs, add up to no more than `most`."""
 
+    kind: str  # total, product or count
     slots: tuple[int, ...]
-    counts: bool
+    signs: tuple[int, ...]
     most: float
+    lifted: bool = False  # the user has overruled it, so designs may exceed it
 
     def measure(self, values: Array) -> Array:
-        amounts = values[:, list(self.slots)]
-        return np.sum(amounts > 0 if self.counts else amounts, axis=1)
+        return _terms(self.kind, values[:, list(self.slots)]) @ np.array(self.signs, dtype=float)
 
     def broken(self, values: Array) -> Array:
-        return self.measure(values) > self.most * (1 + 1e-9)
+        return self.measure(values) > self.most + 1e-9 * abs(self.most) + 1e-12
 
     def names(self, encoding: Encoding) -> list[Any]:
         return [encoding.slots[slot].name for slot in self.slots]
 
+    def shown(self, height: float) -> str:
+        """A measure as the value of the sentence's left side, which starts with a positive term."""
+        height *= self.signs[0]
+        return f"{np.exp(height) if self.kind == 'product' else height + 0.0:.6g}"
+
     def sentence(self, encoding: Encoding) -> str:
-        terms = [f"({name} > 0)" if self.counts else str(name) for name in self.names(encoding)]
-        return f"{' + '.join(terms)} <= {self.most:.6g}"
+        same, opposite = "*/" if self.kind == "product" else "+-"
+        names = [f"({name} > 0)" if self.kind == "count" else name for name in self.names(encoding)]
+        operators = [same if sign == self.signs[0] else opposite for sign in self.signs]
+        terms = [f"{operator} {name}" for operator, name in zip(operators, names, strict=True)]
+        return f"{' '.join(terms)[2:]} {'<=' if self.signs[0] > 0 else '>='} {self.shown(self.most)}"
+
+
+def exceeded(ceilings: Collection[Ceiling], values: Array) -> Array:
+    """Which designs go through a ceiling that has not been lifted."""
+    broken = (ceiling.broken(values) for ceiling in ceilings if not ceiling.lifted)
+    return np.any([np.zeros(len(values), bool), *broken], axis=0)
 
 
 def find_ceilings(
-    encoding: Encoding, values: Array, in_equations: Collection[int], rng: np.random.Generator
-) -> Iterator[Ceiling]:
-    """A ceiling is real if rows made by shuffling each column on its own would often go through it."""
-    amounts = [
-        s for s in np.flatnonzero(encoding.numeric).tolist() if 0 <= values[:, s].min() < values[:, s].max()
-    ]
-    shuffled = np.take_along_axis(values, rng.integers(len(values), size=(SHUFFLED_ROWS, values.shape[1])), 0)
+    values: Array, numbers: Collection[int], in_equations: Collection[int], rng: np.random.Generator
+) -> list[Ceiling]:
+    """`values` holds distinct designs in a random order, and `numbers` the slots that may take part."""
+    numbers = [slot for slot in numbers if np.ptp(values[:, slot])]
+    loose = [slot for slot in numbers if slot not in in_equations]
+    slots_of = {
+        "count": [s for s in numbers if values[:, s].min() == 0 and np.mean(values[:, s] == 0) >= 0.1],
+        "total": loose,
+        "product": [slot for slot in loose if values[:, slot].min() > 0],
+    }
+    slots_of = {kind: np.array(slots) for kind, slots in slots_of.items() if len(slots) > 1}
+    shuffled = np.take_along_axis(values, rng.integers(len(values), size=(ROWS, values.shape[1])), axis=0)
+    found: list[Ceiling] = []
+    while slots_of and len(found) < MOST_CEILINGS and len(shuffled) > ROWS / 16:
+        best = [_clearest(kind, slots, values, shuffled) for kind, slots in slots_of.items()]
+        log_chance, ceiling = min(best, key=lambda pair: pair[0])
+        if log_chance > np.log(SIGNIFICANCE):
+            break
+        found.append(ceiling)
+        shuffled = shuffled[~ceiling.broken(shuffled)]  # a further ceiling has to explain something new
+    return found
 
-    def ceiling(slots: Collection[int], counts: bool) -> Ceiling:
-        highest = Ceiling(tuple(sorted(slots)), counts, 0).measure(values).max()
-        return Ceiling(tuple(sorted(slots)), counts, float(highest))
 
-    def log_chance(ceiling: Ceiling) -> float:
+def _clearest(kind: str, slots: Array, values: Array, shuffled: Array) -> tuple[float, Ceiling]:
+    """The least likely ceiling of a kind, with its log chance among all those that were tried.
+
+    From the best pair, or from all the columns, one sign at a time changes while the evidence grows.
+    """
+    real, made_up, k = _terms(kind, values[:ROWS, slots]), _terms(kind, shuffled[:, slots]), len(slots)
+    tried = np.log(k**3 / 2)
+
+    def log_chances(signs: Array) -> Array:
+        heights = signs @ real.T
+        most, span = heights.max(axis=1, keepdims=True), np.ptp(heights, axis=1, keepdims=True)
+        well_above = np.mean(signs @ made_up.T > most + 0.05 * span + 1e-9, axis=1)
         # One of the rows set the ceiling, and a real limit has several rows close beneath it.
-        heights = ceiling.measure(values)
-        if np.sum(heights >= ceiling.most - 0.1 * np.ptp(heights)) < 3:
-            return 0.0
-        well_above = ceiling.measure(shuffled) > ceiling.most + 0.05 * np.ptp(heights)
-        return (len(values) - 1) * np.log1p(-min(well_above.mean(), 0.999))
+        plausible = (np.sum(heights >= most - 0.1 * span, axis=1) >= 3) & (
+            np.count_nonzero(signs, axis=1) > 1
+        )
+        unusual = (signs.min(axis=1) < 0) | (kind == "product")
+        price = UNUSUAL * unusual + np.where(np.abs(signs.sum(axis=1)) == k, 0, tried)
+        return np.where(plausible, (len(real) - 1) * np.log1p(-well_above.clip(max=0.999)) + price, np.inf)
 
-    sparse = [slot for slot in amounts if np.mean(values[:, slot] == 0) >= 0.1]
-    for counts, slots in ((True, sparse), (False, [slot for slot in amounts if slot not in in_equations])):
-        if counts and len(slots) >= 2 and log_chance(ceiling(slots, counts)) < np.log(FALSE_ALARM):
-            yield ceiling(slots, counts)
-            continue
-        while 2 <= len(slots) <= MOST_COLUMNS:
-            # Start from the best pair or from all the columns, and add or drop one while the evidence grows.
-            starts = [*itertools.combinations(slots, 2), slots]
-            found = min((ceiling(start, counts) for start in starts), key=log_chance)
-            while True:
-                changed = [set(found.slots) ^ {slot} for slot in slots]
-                better = min(
-                    (ceiling(s, counts) for s in changed if len(s) > 1), key=log_chance, default=found
-                )
-                if log_chance(better) >= log_chance(found):
-                    break
-                found = better
-            if log_chance(found) > np.log(FALSE_ALARM / len(starts) / len(slots)):
-                break
-            yield found
-            slots = [slot for slot in slots if slot not in found.slots]
+    single = np.vstack([np.eye(k), -np.eye(k)]) if k <= MOST_COLUMNS else np.empty((0, k))
+    signs = np.array([np.ones(k), -np.ones(k), *(a + b for a, b in itertools.combinations(single, 2))])
+    least, best = np.inf, signs[0]
+    while len(signs) and (chances := log_chances(signs)).min() < least:
+        least, best = chances.min(), signs[chances.argmin()]
+        signs = (best + single).clip(-1, 1)
+    slots, best = slots[best != 0], best[best != 0]
+    most = float(np.max(_terms(kind, values[:, slots]) @ best))
+    return least, Ceiling(kind, tuple(slots.tolist()), tuple(map(int, best)), most)

@@ -202,7 +202,8 @@ def spelling(item: Any) -> str:
     """What the spellings of one word have in common. Letter case counts in Co and CO, and in a SMILES."""
     text = " ".join(unicodedata.normalize("NFC", str(_plain(item))).split())
     words = re.findall(r"[^\W\d_]{3,}", re.sub(r"\[.*?\]", " ", text))
-    return text.casefold() if any(set(word.casefold()) - SMILES_LETTERS for word in words) else text
+    is_word = text.casefold() == "no" or any(set(word.casefold()) - SMILES_LETTERS for word in words)
+    return text.casefold() if is_word else text
 
 
 def crowding(values: Array) -> float:

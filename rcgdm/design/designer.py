@@ -59,8 +59,7 @@ class Designer:
     unfinished: Array  # the rows that are pending or have failed
     failures: Posterior | None  # the chance that a run fails, if the table shows where runs do
     requirements: Requirements
-    ceilings: tuple[Ceiling, ...]  # that designs keep to
-    lifted_ceilings: tuple[Ceiling, ...]  # that the rows keep to, but the user has overruled
+    ceilings: tuple[Ceiling, ...]
     library: Array | None  # the only designs to choose from
 
     @property
@@ -85,9 +84,6 @@ class Designer:
         """The distinct designs that have not been measured, in their order."""
         values = self.encoding.distinct(values)
         return values[~np.isin(self.encoding.keys(values), self.measured)]
-
-    def through_a_ceiling(self, values: Array) -> Array:
-        return np.any([np.zeros(len(values)), *(ceiling.broken(values) for ceiling in self.ceilings)], axis=0)
 
     def likely_to_fail(self, x: Array) -> Array:
         if self.failures is None:

@@ -163,7 +163,7 @@ class RCGDM(RegressorMixin, BaseEstimator):
             self.feature_names_in_ = np.array(list(self.roles_), dtype=object)
         self.constraints_ = designer.region.relations.sentences(encoding)
         self.rules_ = links.sentences(designer.region.links, encoding)
-        self.rules_ += [ceiling.sentence(encoding) for ceiling in designer.ceilings]
+        self.rules_ += [ceiling.sentence(encoding) for ceiling in designer.ceilings if not ceiling.lifted]
         self.d_, self.target_, self.scale_ = designer.d, fitted.target, designer.reward.scale.describe()
         self.held_out_, self.trust_ = designer.reward.held_out, pd.DataFrame(fitted.trust)
 

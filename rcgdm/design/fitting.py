@@ -6,7 +6,7 @@ import numpy as np
 
 from rcgdm.arrays import Array
 from rcgdm.data import Labels, Preferences, Rows
-from rcgdm.design import search
+from rcgdm.design import ceilings, search
 from rcgdm.design.denoiser import state_of
 from rcgdm.design.designer import NU, Designer, algorithm
 from rcgdm.design.encoding import Encoding
@@ -93,7 +93,6 @@ def fit_designer(study: Study, settings: Settings) -> Designer:
         failures=_failures(encoding, study, streams, settings.device),
         requirements=_with_outcomes(rules.requirements, encoding, study, streams, settings.device),
         ceilings=rules.ceilings,
-        lifted_ceilings=rules.lifted_ceilings,
         library=rules.library,
     )
 
@@ -122,7 +121,7 @@ def _unlabelled(rules: Rules, varied: Array, rng: np.random.Generator) -> tuple[
             near = search.neighbours(encoding, region, found, 4 * FEWEST_UNLABELLED, rng)
             found = np.concatenate([found, requirements.met(encoding, near)])
     for ceiling in rules.ceilings:
-        if np.sum(beneath := ~ceiling.broken(found)) >= FEWEST_UNLABELLED // 8:
+        if np.sum(beneath := ~ceilings.exceeded([ceiling], found)) >= FEWEST_UNLABELLED // 8:
             found = found[beneath]
     found = np.resize(found, (max(len(found), FEWEST_UNLABELLED), found.shape[1]))
     return allowed if len(allowed) else found, found

@@ -134,8 +134,10 @@ def _ranges(encoding: Encoding, values: Array, leader: int, follower: int, tests
     log_chance = _log_choose(within, rows) - _log_choose(len(cells), rows) + np.log(rows)
     gaps = 1 - (column.warp(high) - column.warp(low)) / np.ptp(column.warp(cells))
     clear = (log_chance < np.log(FALSE_ALARM / tests)) & (gaps > CLEAR_GAP)
-    explains_blanks = column.blank is not None and np.all((low > column.blank) | (high == column.blank))
-    if clear.any() or explains_blanks:
+    # An amount that is zero or empty with some levels, and never with the others, needs little evidence.
+    nothing = column.blank or 0
+    controls = (low == nothing) & (high == nothing)
+    if clear.any() or (rows[controls].sum() >= 2 and np.all(controls | (low > nothing))):
         for level, least, greatest in zip(ranges.index, low.tolist(), high.tolist(), strict=True):
             # An end that is the table's own stays open, so that a user's wider bounds still apply.
             if least < greatest:

@@ -26,14 +26,14 @@ def _from_version_1(model: dict[str, Any], tensors: dict[str, Array]) -> None:
     scale = {"origin": designer.pop("origin"), "unit": designer.pop("unit")}
     designer["reward"] = {
         "posterior": designer["reward"],
-        "scale": scale | {"warp": linear, "floor": None, "sign": 0},
+        "scale": scale | {"warp": linear, "floor": None, "limits": [-1e100, 1e100]},
         "held_out": designer.pop("held_out") | {"tested_up_to": 0.0, "relative_error": 0.0},
         "optimism": 1.0,
     }
 
     tensors["no designs"] = np.empty((0, len(tensors[designer["region"]["low"]])))
     designer |= {"best_rows": "no designs", "unfinished": "no designs", "failures": None, "library": None}
-    designer |= {"ceilings": [], "lifted_ceilings": []}
+    designer["ceilings"] = []
     designer["requirements"] = {"on_inputs": [], "on_outcomes": [], "outcomes": []}
 
 

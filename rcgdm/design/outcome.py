@@ -30,7 +30,7 @@ class Outcome:
 
     @classmethod
     def of(cls, posterior: Posterior, scale: Scale, held_out: HeldOut) -> "Outcome":
-        """A logarithm goes on as a straight line beyond the best row, which makes its upper tail too short."""
+        """A logarithm goes on as a straight line beyond the best row, so its upper tail needs widening."""
         return cls(posterior, scale, held_out, LOG_OPTIMISM if scale.stretches_the_best else 0.0)
 
     def moments(self, x: Array) -> tuple[Array, Array]:

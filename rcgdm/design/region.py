@@ -14,7 +14,7 @@ from rcgdm.design.settings import Settings
 from rcgdm.design.wishes import Wishes
 from rcgdm.errors import InputError
 
-FEW_LEVELS = 12
+FEW_LEVELS = 24
 
 
 @dataclass(frozen=True)
@@ -67,19 +67,25 @@ class Region:
         listed = tuple(Levels(slot, allowed.astype(float)) for slot, allowed in levels.items())
         return cls(low, high, encoding.steps_per_unit, values.std(axis=0), relations, listed, links)
 
-    def counts(self) -> list[int]:
-        """How many values each slot can choose from. One that another slot always settles has no choice."""
-        counts = [round(steps) + 1 for steps in ((self.high - self.low) * self.steps_per_unit).tolist()]
-        for levels in self.levels:
-            counts[levels.slot] = len(levels.values)
-        settled: dict[tuple[int, int], set[float]] = {}
+    def settled(self) -> set[int]:
+        """The slots that offer no choice, since another slot settles them at each of its values."""
+        levels: dict[tuple[int, int], set[float]] = {}
         for link in self.links:
             if link.low == link.high:
-                settled.setdefault((link.leader, link.follower), set()).add(link.level)
-        for (leader, follower), seen in settled.items():
-            if counts[leader] <= len(seen) and set(self.values_of(leader)) <= seen:
-                counts[follower] = 1
-        return counts
+                levels.setdefault((link.leader, link.follower), set()).add(link.level)
+        return {follower for (leader, follower), seen in levels.items() if self._all_within(leader, seen)}
+
+    def _all_within(self, slot: int, levels: set[float]) -> bool:
+        return self._count(slot) <= len(levels) and set(self.values_of(slot)) <= levels
+
+    def _count(self, slot: int) -> int:
+        steps = round(float((self.high[slot] - self.low[slot]) * self.steps_per_unit[slot]))
+        return next((len(levels.values) for levels in self.levels if levels.slot == slot), steps + 1)
+
+    def counts(self) -> list[int]:
+        """How many values each slot can choose from."""
+        settled = self.settled()
+        return [1 if slot in settled else self._count(slot) for slot in range(len(self.low))]
 
     def size(self) -> int:
         """At most this many designs are allowed."""
@@ -89,8 +95,7 @@ class Region:
         for levels in self.levels:
             if levels.slot == slot:
                 return levels.values
-        steps = round((self.high[slot] - self.low[slot]) * self.steps_per_unit[slot])
-        return np.linspace(self.low[slot], self.high[slot], steps + 1)
+        return np.linspace(self.low[slot], self.high[slot], self._count(slot))
 
     def project(self, values: Array, low: Array | None = None, high: Array | None = None) -> Array:
         """The nearest points within bounds that obey the equations, by ascent on the dual problem."""

@@ -130,9 +130,9 @@ def _labels_of_rows(
     """The doubtful columns that only count or name the designs, which the other columns describe."""
     first = ~inputs.duplicated().to_numpy()  # repeats of a design may share its number
     designs = inputs[first].reset_index(drop=True)
-    whole = [name for name in doubtful if roles[name] == "integer" and bookkeeping.is_whole(designs[name])]
+    numeric = [name for name in doubtful if roles[name] != "category" and designs[name].dtype.kind in "iuf"]
     y = None if rewards is None else pd.Series(rewards[first])
-    found = dict.fromkeys(bookkeeping.counters(designs, whole, y), bookkeeping.NUMBERS_THE_ROWS)
+    found = dict.fromkeys(bookkeeping.counters(designs, numeric, y), bookkeeping.NUMBERS_THE_ROWS)
     designs = designs.drop(columns=list(found)).drop_duplicates()
     for name in doubtful:
         if roles[name] == "category" and designs.shape[1] > 2 and designs[name].is_unique:
@@ -141,7 +141,7 @@ def _labels_of_rows(
     categories = [
         _codes(designs[name]) for name in designs if roles[name] == "category" and name not in found
     ]
-    for name in whole:
+    for name in numeric:
         if name in found or not bookkeeping.is_enumeration(designs[name]) or designs[name].nunique() < 8:
             continue
         codes = _codes(designs[name])

@@ -1,6 +1,6 @@
 """All that designs have to obey: what every row of the table does, and what the user asks for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,7 +27,6 @@ class Rules:
     parts: Array  # the slots that take part in an equation
     requirements: Requirements
     ceilings: tuple[Ceiling, ...]
-    lifted_ceilings: tuple[Ceiling, ...]
     library: Array | None
 
     def contradiction(self) -> InputError:
@@ -63,19 +62,19 @@ def find_rules(study: Study, rows: Array, settings: Settings, rng: np.random.Gen
     def is_lifted(ceiling: Ceiling) -> bool:
         names = set(ceiling.names(encoding))
         restated = any(names <= columns for columns in required)
-        widened = any(region.high[slot] > study.values[:, slot].max() for slot in ceiling.slots)
-        return restated or (widened and not ceiling.counts) or bool(names & set(settings.free))
+        widened = any(
+            region.high[slot] > study.values[:, slot].max() or region.low[slot] < study.values[:, slot].min()
+            for slot in ceiling.slots
+        )
+        return restated or (widened and ceiling.kind != "count") or bool(names & set(settings.free))
 
-    ceilings = list(
-        find_ceilings(encoding, rows, np.flatnonzero(found.slopes(rows.shape[1]).any(axis=0)), rng)
-    )
-    kept = tuple(ceiling for ceiling in ceilings if not is_lifted(ceiling))
+    chosen = np.setdiff1d(np.flatnonzero(encoding.numeric), list(region.settled())).tolist()
+    ceilings = find_ceilings(rows, chosen, np.flatnonzero(found.slopes(rows.shape[1]).any(axis=0)), rng)
+    ceilings = [replace(ceiling, lifted=is_lifted(ceiling)) for ceiling in ceilings]
     library = None if study.library is None else study.library[wishes.allow(study.library)]
     if library is not None and not len(library):
         raise InputError("None of the designs to choose from meets the fixed values, levels and bounds.")
-    return Rules(
-        encoding, rows, region, parts, requirements, kept, tuple(filter(is_lifted, ceilings)), library
-    )
+    return Rules(encoding, rows, region, parts, requirements, tuple(ceilings), library)
 
 
 def _with_finer_grids(encoding: Encoding, relations: Relations, wishes: Wishes) -> Encoding:

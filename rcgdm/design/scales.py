@@ -82,14 +82,18 @@ class Scale:
     unit: float = 1.0  # negative to minimise
     warp: Warp = Warp()
     floor: Floor | None = None
-    sign: int = 0  # 1 or −1 if predictions keep the sign that every row has
+    limits: tuple[float, float] = (-LARGEST, LARGEST)  # that no prediction passes
 
     @classmethod
     def fit(cls, y: Array, direction: float, warp: Warp, floor: Floor | None = None) -> "Scale":
         worst = direction * floor.threshold if floor else -np.inf
         warped = warp(direction * np.maximum(direction * y, worst))
-        sign = 0 if warp.name == "linear" else int(y.min() >= 0) - int(y.max() <= 0)
-        return cls(float(warped.mean()), direction * float(warped.std()), warp, floor, sign)
+        limits = (-LARGEST, LARGEST)
+        if len(np.unique(y)) == 2:  # a pass or a fail, of which the chance is predicted
+            limits = (float(y.min()), float(y.max()))
+        elif warp.name != "linear":  # predictions keep the sign that every row has
+            limits = (0.0 if y.min() >= 0 else -LARGEST, 0.0 if y.max() <= 0 else LARGEST)
+        return cls(float(warped.mean()), direction * float(warped.std()), warp, floor, limits)
 
     @property
     def lowest_score(self) -> float | None:
@@ -108,8 +112,7 @@ class Scale:
         return self.score(y).clip(self.lowest_score, np.inf)
 
     def outcome(self, score: Array | float) -> Array:
-        y = self.warp.inverse(self.origin + self.unit * np.asarray(score))
-        return self.sign * np.maximum(self.sign * y, 0) if self.sign else y
+        return np.clip(self.warp.inverse(self.origin + self.unit * np.asarray(score)), *self.limits)
 
     def summary(self, mean: Array, std: Array) -> tuple[Array, Array]:
         """The mean outcome of Gaussian scores, and an uncertainty of which ±1.96 hold 95% of the outcomes."""
@@ -133,6 +136,8 @@ class Scale:
 def plausible_scales(y: Array, direction: float) -> list[Scale]:
     """The scales that the histogram suggests, the linear one first. `direction` is −1 to minimise."""
     scales = [Scale.fit(y, direction, Warp())]
+    if len(np.unique(y)) == 2:  # every scale fits two values alike
+        return scales
     for warp, floor in _warps(direction * y):
         if direction < 0:
             below, above = (None if pole is None else -pole for pole in (warp.above, warp.below))

@@ -1,12 +1,12 @@
 """Ranking candidates, and choosing a batch of different experiments. None of this is in the paper."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 from rcgdm.arrays import Array
-from rcgdm.design import search
+from rcgdm.design import ceilings, search
 from rcgdm.design.designer import CAUTION, Designer
 from rcgdm.errors import InputError
 from rcgdm.streams import Streams
@@ -83,7 +83,7 @@ def rank(designer: Designer, values: Array, n: int, target: float | None) -> Ran
     penalty = 16 * (np.isin(encoding.keys(values), designer.unmeasured) | near_unfinished(designer, values))
     penalty += 8 * designer.requirements.at_risk(encoding, values) + 4 * designer.likely_to_fail(x)
     if designer.library is None:  # a user who lists designs knows that they can be run
-        penalty += 2 * designer.through_a_ceiling(values)
+        penalty += 2 * ceilings.exceeded(designer.ceilings, values)
     if len(values) > (room := max(SHORTLIST, 16 * n)):
         mean = posterior.mean(x)
         order = np.lexsort((-mean if target is None else np.abs(mean - target), penalty))
@@ -116,11 +116,25 @@ def drawn(designer: Designer, n: int, target: float, candidates: int, streams: S
     return found
 
 
+def _no_further_than(designer: Designer, draws: Array) -> Designer:
+    """The designer, with a support that ends about as far from the rows as these draws lie.
+
+    In many dimensions a free search climbs the model's errors to the corners, and does worse than the rows.
+    """
+    if not len(draws):
+        return designer
+    support, encoding = designer.support, designer.encoding
+    usual = np.median(support.distance(encoding.encode(draws)))
+    room = 1 if encoding.numeric.all() else 2  # for a standard deviation of one number, or for two letters
+    return replace(designer, support=replace(support, reach=min(support.reach, float(np.hypot(usual, room)))))
+
+
 def searched(
     designer: Designer, start: Array, n: int, target: float | None, rng: np.random.Generator
 ) -> Ranked:
     """These candidates, and what a local search finds around the best of them and the table's best rows."""
     encoding, region = designer.encoding, designer.region
+    designer = _no_further_than(designer, batch(designer, rank(designer, start, n, target).values, n))
     ranked, best_rows = rank(designer, start, n, target), designer.best_rows
     for _ in range(ROUNDS):
         leaders = ranked.values[spread_out(designer, ranked.values, min(max(2 * n, 32), 512))]
@@ -175,4 +189,5 @@ def _too_few(designer: Designer, tried: Array, found: int, n: int) -> InputError
         fixes.append(
             "free a column from its levels (--free), or give a column of integers the role of a number"
         )
-    return InputError(f"Only {found} new designs were found, not {n}: {', or '.join(fixes)}.")
+    problem = f"Only {found} new designs were found, not {n}" if found else "No unmeasured design is left"
+    return InputError(f"{problem}: {', or '.join(fixes)}.")

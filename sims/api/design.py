@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rcgdm.design import account, sheets
 from rcgdm.design.columns import PREDICTED, UNCERTAINTY, refuse
 from rcgdm.design.estimator import RCGDM, TableWarning, UninformativeRewardWarning
 from rcgdm.design.settings import Request, checked
 from rcgdm.errors import InputError
 from rcgdm.files import would_overwrite, write_atomically
+from sims.api import design_account as account
+from sims.api import design_sheets as sheets
 from sims.tables import find_column, matching_columns, numbers, read_table
 
 
@@ -57,6 +58,7 @@ class Proposal:
     designs: pd.DataFrame
     roles: dict[str, str]  # of every column of the table, in words
     notes: list[str]
+    held_out: str
     cautions: list[str]
     trust: pd.DataFrame  # with a row for the target
     target: float
@@ -106,7 +108,8 @@ def design(task: Task) -> Proposal:
         reward = "log odds against the average design" if y is None else label
         style.save(plot_trust(trust, target, model.designer_.support.spacing, reward, best), task.plot)
     roles = {name: roles[name] for name in table.columns}
-    return Proposal(model, designs, roles, notes, cautions, trust, target, best)
+    held_out = account.held_out(model, preferences=y is None)
+    return Proposal(model, designs, roles, notes, held_out, cautions, trust, target, best)
 
 
 def _check_outputs(task: Task) -> None:

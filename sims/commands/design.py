@@ -63,7 +63,6 @@ def main(argv: list[str]) -> int:
         options["plot"] = options["out"].parent / f"{options['out'].stem}-trust.png"
 
     # The heavy imports wait, so that --help and a wrong option answer at once.
-    from rcgdm.design import account
     from sims.api.design import Task, design
 
     task = Task(**options)
@@ -72,7 +71,7 @@ def main(argv: list[str]) -> int:
     _print_columns(proposal)
     for note in proposal.notes:
         print(note)
-    print(f"\n{account.held_out(proposal.model, preferences=best is None)}\n")
+    print(f"\n{proposal.held_out}\n")
     _print_trust(proposal)
     if task.plot:
         print(f"Plotted in {task.plot}.")

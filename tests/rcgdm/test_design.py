@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import safetensors.numpy
+from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -123,6 +124,16 @@ def test_a_ridge_that_falls_again_is_not_overshot():
         return np.sin(1.5 * x @ W[:, 0]) - (x @ W[:, 1] - 1) ** 2 / 2
 
     assert np.median(truth(RCGDM(**QUICK).fit(x, truth(x) + 0.05 * rng.normal(size=300)).sample())) > 0.9
+
+
+def test_the_search_stays_as_near_the_rows_as_the_draws():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(60, 16))
+    model = RCGDM(**QUICK).fit(
+        x, x.sum(axis=1)
+    )  # the corner of the ranges is best, and is far from every row
+    draws, searched = (cdist(model.sample(8, candidates=k), x).min(axis=1) for k in (8, 256))
+    assert searched.max() < 1.25 * draws.max()
 
 
 def test_a_motif_is_learned_wherever_it_lies():

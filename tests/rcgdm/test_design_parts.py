@@ -15,6 +15,7 @@ from rcgdm.design.censoring import Observations
 from rcgdm.design.denoiser import AnchoredNetwork
 from rcgdm.design.encoding import Encoding
 from rcgdm.design.features import features_for
+from rcgdm.design.outcome import Outcome
 from rcgdm.design.region import Region
 from rcgdm.design.relations import broken_relations, find_relations
 from rcgdm.design.reward import GaussianProcess, solve
@@ -68,6 +69,8 @@ def mixture(rng, parts, decimals):
         ("a", ROWS + 1, None),
         ("a", np.cumsum(1 + (ROWS % 7 == 3)), None),
         ("a", np.r_[1:31, 1:11], None),
+        ("a", 1001 + ROWS * 7 % 40, None),
+        ("a", 12 + ROWS // 2, None),
         ("cycles", ROWS % 20 + 1, "integer"),
         ("entry", ROWS * 37 % 101, None),
         ("plate", ROWS % 3 + 1, None),
@@ -83,7 +86,7 @@ def mixture(rng, parts, decimals):
         ("a", ["cracked", "left overnight", *[None] * 38], None),
         ("SampleID", 1000 + ROWS * 7 % 41, None),
         ("exp_no", 2 * ROWS + 1, None),
-        ("acid", 1000 + ROWS * 7 % 41, "integer"),
+        ("acid", 1000 + ROWS * 70 % 410, "integer"),
         ("a", [f"{k}{'ABCD'[k % 4]}" for k in ROWS], None),
         ("a", pd.date_range("2024", periods=8).repeat(5), None),
         ("a", pd.date_range("2024", periods=8).repeat(5).astype(str), None),
@@ -349,6 +352,16 @@ def test_repeats_stay_on_one_side_of_the_split(seed):
     for (winners, trained), (losers, _) in zip(recorder.asked[::2], recorder.asked[1::2], strict=True):
         assert not any({*pair} <= trained for pair in zip(winners, losers, strict=True))
     assert check.error == pytest.approx(np.mean(pairs[:, 0] < pairs[:, 1]))
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize(("relative_error", "half_width"), [(0.6, 30), (0.1, 9), (0.001, 1.96)])
+def test_an_interval_reaches_back_to_the_level_that_was_tested(direction, relative_error, half_width):
+    check = heldout.HeldOut(100, 1, 2, True, tested_up_to=50 * direction, relative_error=relative_error)
+    outcome = Outcome(None, Scale(0, 10 * direction), check)
+    predicted, uncertainty = outcome.summary(np.array([2.0, 8.0]), np.array([0.1, 0.1]))
+    assert predicted.tolist() == [20 * direction, 80 * direction]
+    assert 1.96 * uncertainty == pytest.approx([1.96, half_width])
 
 
 def test_shift_and_distance_match_their_definitions():

@@ -8,7 +8,7 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 from scipy.special import expit
 
-from rcgdm import RCGDM
+from rcgdm import RCGDM, formula
 from rcgdm.design import search
 from rcgdm.design.estimator import TableWarning
 from rcgdm.design.inputs import read_study
@@ -146,6 +146,7 @@ def test_levels_are_the_table_s_unless_the_user_says_otherwise():
     [
         (["acetone", "acetone", "ACETONE", " Acetone"], ["acetone"]),
         (["r\xe9sine", "r\xe9sine", "re\u0301sine", "-OH", "'-OH"], ["-OH", "r\xe9sine"]),
+        (["no", "no", "No", "NO", "yes"], ["no", "yes"]),
         (["Co", "CO", "CoCl2", "COCl2"], ["CO", "COCl2", "Co", "CoCl2"]),
         (["c1ccccc1[Mg]Br", "C1CCCCC1[Mg]Br"], ["C1CCCCC1[Mg]Br", "c1ccccc1[Mg]Br"]),
     ],
@@ -199,6 +200,47 @@ def test_a_total_stays_below_the_rows_unless_the_user_restates_it():
         designs = proposed(table, y, require=require)
         assert designs[["talc", "mica", "clay"]].sum(axis=1).between(least, most + 1e-9).all()
     np.testing.assert_allclose(designs["talc"] + 2 * designs["clay"], 17.5)
+
+
+@pytest.mark.parametrize(
+    ("obeyed", "rule"),
+    [
+        ("a < b", "a - b <= "),
+        ("a + b + c > 17", "a + b + c >= 17."),
+        ("a * b < 20", "a * b <= 19."),
+        ("a / c > 1.5 and d < 5", "a / c >= 1.5"),
+        ("a * (a > 5) == 0 or b * (b > 5) > 0", "(a > 0) - (b > 0) <= 0"),
+    ],
+)
+def test_other_inequalities_are_found_and_read_as_requirements(obeyed, rule):
+    table = pd.DataFrame(np.random.default_rng(0).uniform(1, 10, (4000, 4)).round(2), columns=list("abcd"))
+    table = table.query(obeyed)[:150]
+    if "> 0" in rule:
+        table = table.where(table > 5, 0)
+    elif "/" in rule:
+        table = table.assign(a=100 * table["a"], c=table["c"] / 10)
+        rule = "a / c >= 15"
+    rules = rules_of(table)[1]
+    sentence = rules.ceilings[0].sentence(rules.encoding)
+    assert sentence.startswith(rule)
+    designs = search.random_designs(rules.encoding, rules.region, 500, np.random.default_rng(0))
+    broken = rules.ceilings[0].broken(designs)
+    assert 0.1 < broken.mean() < 0.9
+    assert np.array_equal(broken, ~formula.holds(sentence, rules.encoding.write(designs)))
+
+
+def test_two_controls_are_enough_to_fix_their_amount():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"additive": ["none", "none", *rng.choice(["urea", "salt"], 46)]})
+    table = table.assign(mM=np.r_[0, 0, rng.uniform(5, 50, 46).round()], hours=rng.random(48))
+    designs = allowed(table)
+    assert (designs["mM"] == 0).equals(designs["additive"] == "none")
+
+
+def test_a_pass_or_a_fail_is_predicted_as_a_chance():
+    table = pd.DataFrame(np.random.default_rng(0).random((60, 2)))
+    designs = proposed(table, 1.0 * (table[0] + table[1] > 1.3), n=4)
+    assert designs["predicted_reward"].between(0.8, 1).all() and (designs[0] + designs[1]).min() > 1.3
 
 
 @pytest.mark.parametrize("oils", [2, 3])

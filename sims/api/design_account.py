@@ -46,7 +46,7 @@ def _values(model: RCGDM, column: Column, span: slice) -> str:
     scale = " on a log scale" if column.log else ""
     if any(levels.slot == span.start for levels in region.levels):
         cells = column.write(region.values_of(span.start)[:, None]).tolist()
-        return f"one of {listing(cells, most=12).replace('nan', 'empty')}{scale}"
+        return f"one of {listing(cells, most=24).replace('nan', 'empty')}{scale}"
     return f"{low[0]:.8g} to {high[0]:.8g}{scale}" + ("" if column.blank is None else ", or empty")
 
 
@@ -97,9 +97,9 @@ def cautions(
 def _compromises(designer: Designer, values: Array) -> Iterator[tuple[Array, str]]:
     """What screening avoids where it can, each with the designs for which it could not."""
     encoding, x = designer.encoding, designer.encoding.encode(values)
-    for ceiling in (*designer.ceilings, *designer.lifted_ceilings):
+    for ceiling in designer.ceilings:
         beyond = f"go beyond {ceiling.sentence(encoding)}, which every row obeys"
-        yield ceiling.broken(values), f"{beyond}, up to {ceiling.measure(values).max():.6g}"
+        yield ceiling.broken(values), f"{beyond}, as far as {ceiling.shown(ceiling.measure(values).max())}"
     broken = tuple(link for link in designer.region.links if link.broken(values).any())
     if broken:  # only a user's own list of designs can do that
         rules = "; ".join(links.sentences(broken, encoding))
