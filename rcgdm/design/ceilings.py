@@ -77,14 +77,16 @@ def find_ceilings(
         "total": loose,
         "product": [slot for slot in loose if values[:, slot].min() > 0],
     }
-    slots_of = {kind: np.array(slots) for kind, slots in slots_of.items() if len(slots) > 1}
+    kinds = {kind: np.array(slots) for kind, slots in slots_of.items() if len(slots) > 1}
     shuffled = np.take_along_axis(values, rng.integers(len(values), size=(ROWS, values.shape[1])), axis=0)
     found: list[Ceiling] = []
-    while slots_of and len(found) < MOST_CEILINGS and len(shuffled) > ROWS / 16:
-        best = [_clearest(kind, slots, values, shuffled) for kind, slots in slots_of.items()]
-        log_chance, ceiling = min(best, key=lambda pair: pair[0])
-        if log_chance > np.log(SIGNIFICANCE):
+    while len(found) < MOST_CEILINGS and len(shuffled) > ROWS / 16:
+        best = [_clearest(kind, slots, values, shuffled) for kind, slots in kinds.items()]
+        clear = [(chance, ceiling) for chance, ceiling in best if chance <= np.log(SIGNIFICANCE)]
+        if not clear:
             break
+        # A count goes first: a limit on amounts may explain the same rows, but lets small amounts through.
+        _, ceiling = min(clear, key=lambda pair: (pair[1].kind != "count", pair[0]))
         found.append(ceiling)
         shuffled = shuffled[~ceiling.broken(shuffled)]  # a further ceiling has to explain something new
     return found

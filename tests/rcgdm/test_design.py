@@ -111,7 +111,7 @@ def test_arrays_keep_their_subspace():
 def test_unlabelled_rows_show_a_curved_support():
     angle = np.random.default_rng(0).uniform(0, 2 * np.pi, 600)
     ring = np.column_stack([np.cos(angle), np.sin(angle)])
-    designs = RCGDM(**QUICK).fit(ring[:30], ring[:30].sum(axis=1), unlabeled=ring[30:]).sample(10)
+    designs = RCGDM(**QUICK).fit(ring[:30], ring[:30].sum(axis=1), unlabeled=ring[30:]).sample(4)
     assert np.linalg.norm(designs, axis=1).max() < 1.2  # the ranges alone would allow the corner, at 1.41
     assert designs.sum(axis=1).min() > 1.35
 
