@@ -1,10 +1,10 @@
 """Algorithm 1 of the paper, for a stack of R replicates. The studies and users' data both run through it."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from rcgdm.arrays import Array
 from rcgdm.backward import Backward
+from rcgdm.cached import cached_property
 from rcgdm.data import Data, Labels, Preferences, PseudoLabelled, Reward
 from rcgdm.laws import Law
 from rcgdm.process import Process

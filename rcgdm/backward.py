@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from rcgdm import affine
 from rcgdm.arrays import Array
+from rcgdm.cached import cached_property
 from rcgdm.errors import InputError
 from rcgdm.guidance import guided, stable
 from rcgdm.laws import Gaussian, Law, Samples

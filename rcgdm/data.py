@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from rcgdm.arrays import Array
+from rcgdm.cached import cached_property
 from rcgdm.streams import Streams, normal
 
 Reward = Callable[[Array], Array]

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rcgdm.arrays import Array, apply, trace
+from rcgdm.cached import cached_property
 from rcgdm.data import LinearReward
 from rcgdm.laws import Gaussian, Law, Mixture, Samples
 from rcgdm.streams import Streams

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from rcgdm.algorithm import Algorithm, Model
 from rcgdm.arrays import Array
+from rcgdm.cached import cached_property
 from rcgdm.data import Labels, Preferences
 from rcgdm.laws import Gaussian, Law, Mixture, Samples
 from rcgdm.scores.interface import AffineScore, Score, SolvableScore

@@ -7,13 +7,13 @@ import functools
 import itertools
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy import fft, ndimage, sparse
 
 from rcgdm.arrays import Array
+from rcgdm.cached import cached_property
 
 BAND = 8  # standard deviations, beyond which a Gaussian is cut off
 

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 
 from rcgdm.arrays import Array
+from rcgdm.cached import cached_property
 from rcgdm.data import Data, Reward
 from rcgdm.laws import Mixture
 from rcgdm.scores.interface import Score

@@ -1,11 +1,11 @@
 """Expectations under P_a, from latents that are weighted by N(a − f̂(Az); 0, ν²): a pool's, or a grid's."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from rcgdm.arrays import Array
+from rcgdm.cached import cached_property
 from rcgdm.data import Reward
 from sims.truths.means import Mean, error_of_sum
 from sims.truths.truth import Conditioned

@@ -1,11 +1,11 @@
 """The truth where there is neither a closed form nor a grid: a large pool of fresh, weighted latents."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from rcgdm.arrays import Array
+from rcgdm.cached import cached_property
 from rcgdm.data import LinearReward, Reward
 from rcgdm.laws import Mixture, Samples
 from rcgdm.process import Process

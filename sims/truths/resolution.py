@@ -2,9 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
+from rcgdm.cached import cached_property
 from rcgdm.process import Process
 from sims.worlds.latents import FitsOnGrid, Latent
 from sims.worlds.supports import Sphere

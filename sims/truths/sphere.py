@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import ndimage, special
 
 from rcgdm.arrays import Array, apply
+from rcgdm.cached import cached_property
 from rcgdm.data import Reward
 from rcgdm.laws import Gaussian, Mixture
 from rcgdm.process import Process

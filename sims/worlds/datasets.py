@@ -6,11 +6,11 @@ usual width and steps, while it has only n / repeats points to learn from.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from rcgdm.arrays import Array, orthonormalise
+from rcgdm.cached import cached_property
 from rcgdm.data import Rows, with_noise
 from rcgdm.streams import Streams
 

@@ -1,11 +1,11 @@
 """A stack of worlds x = Az with reward f*(x) = g*(Aᵀx∥) − c‖x⊥‖², and the data that they give a learner."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from rcgdm.arrays import Array, orthonormalise, outer
+from rcgdm.cached import cached_property
 from rcgdm.data import Data, Labels, LinearReward, Preferences, Reward
 from rcgdm.streams import Streams
 from sims.worlds.datasets import DrawnRows, GaussianRows, repeated
