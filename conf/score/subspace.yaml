@@ -7,4 +7,5 @@ longer: 1.0 # multiplies the steps
 batch: 512
 rate: 0.015
 label_dropout: 0.0 # becomes 0.1 under guidance
+bfloat16: false # faster for wide networks, on processors that have it
 device: ${device}

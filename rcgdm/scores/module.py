@@ -109,8 +109,9 @@ class FromModule(Training):
         def losses() -> Iterator[Tensor]:
             for clean, noise, label, t, _ in self.examples(x, y, D, process, streams):
                 m, sqrt_h = process.m(t)[..., None], process.h(t).sqrt()[..., None]
-                output = network(torch.addcmul(m * clean, sqrt_h, noise), label, t)
-                yield self._loss(output, clean, noise, sqrt_h) / self.batch
+                with self.precision():
+                    output = network(torch.addcmul(m * clean, sqrt_h, noise), label, t)
+                yield self._loss(output.float(), clean, noise, sqrt_h) / self.batch
 
         train(network, losses(), self.steps_for(x.shape[1]), self.rate)
         return network.eval()

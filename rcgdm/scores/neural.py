@@ -146,7 +146,9 @@ class ScoreMatching(Training):
             columns = network.noise_columns(x.shape[-1])
             for clean, noise, label, t, lot in self.examples(x, y, columns, process, streams):
                 given = Conditions.of(label, (lot >= self.label_dropout).float(), t, process)
-                yield network.loss(clean, noise, given) / self.batch
+                with self.precision():
+                    loss = network.loss(clean, noise, given)
+                yield loss / self.batch
 
         train(network.to(self.device), losses(), self.steps_for(x.shape[1]), self.rate, network.leading())
         return NeuralScore(network.eval(), process, self.device, unconditional=self.label_dropout > 0)

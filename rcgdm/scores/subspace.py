@@ -44,14 +44,16 @@ class EncoderDecoder(Denoiser):
         return self.psi(x @ V, given) @ V.mT
 
     def loss(self, clean: Tensor, noise: Tensor, given: Conditions) -> Tensor:
-        with torch.no_grad():
-            self.basis.copy_(self.encoder() * self.scale)  # undo the last step's drift from VᵀV = I
-        # The same loss, in d dimensions: what V misses of x adds (‖x‖² − ‖Vᵀx‖²)/h, and ‖x‖² is constant.
-        z = clean @ self.encoder()
         m, sqrt_h = given.m, given.sqrt_h
+        with torch.autocast(clean.device.type, enabled=False):  # the angle needs more digits than bfloat16's
+            with torch.no_grad():
+                self.basis.copy_(self.encoder() * self.scale)  # undo the last step's drift from VᵀV = I
+            # The same loss, in d dimensions: what V misses of x adds (‖x‖² − ‖Vᵀx‖²)/h, with ‖x‖² constant.
+            z = clean @ self.encoder()
+            kept = (vecdot(z, z) / sqrt_h[..., 0] ** 2).sum()
         correction = self.psi.correction(torch.addcmul(m * z, sqrt_h, noise), given.features)
         perfect = torch.addcmul(sqrt_h * z, m, noise, value=-1)  # the correction that would give z back
-        return mse_loss(correction, perfect, reduction="sum") - (vecdot(z, z) / sqrt_h[..., 0] ** 2).sum()
+        return mse_loss(correction, perfect, reduction="sum") - kept
 
 
 class SubspaceNetwork(ScoreMatching):

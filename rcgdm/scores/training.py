@@ -37,7 +37,11 @@ class Training(Options):
     longer: PositiveFloat = 1.0  # multiplies the steps, to check that training has converged
     batch: int = Field(256, ge=1, le=4096)
     rate: PositiveFloat = 0.01
+    bfloat16: bool = False  # for training's matrix products. Off, so that no result depends on the processor.
     device: Device = "cpu"
+
+    def precision(self) -> torch.autocast:
+        return torch.autocast(torch.device(self.device).type, torch.bfloat16, enabled=self.bfloat16)
 
     def steps_for(self, n: int) -> int:
         return math.ceil(self.longer * (self.steps or max(300, math.ceil(self.effort * math.sqrt(n)))))

@@ -178,3 +178,13 @@ def test_activations_are_counted_as_autograd_keeps_them():
     network = torch.nn.Sequential(torch.nn.Linear(10, 300), torch.nn.Tanh(), torch.nn.Linear(300, 20))
     # The first layer keeps its input. The second's input is the output that tanh keeps.
     assert activation_bytes(lambda n: network(torch.ones(n, 10))) == 4 * (10 + 300)
+
+
+@pytest.mark.parametrize(
+    "learner", [FromModule(network=Plain, predicts="noise", steps=100), SubspaceNetwork(steps=100)]
+)
+def test_bfloat16_changes_only_the_rounding(learner):
+    streams, y, t = Streams(0, (0, 1)), np.ones(2), 0.3
+    given, x = (data(streams), d, Process(), streams), streams.normal("x", 200, D)
+    full, rounded = (learner.model_copy(update={"bfloat16": on}).fit(*given) for on in (False, True))
+    assert 0 < np.linalg.norm(rounded(x, y, t) - full(x, y, t)) < 0.03 * np.linalg.norm(full(x, y, t))

@@ -13,6 +13,7 @@ from rcgdm.scores.matched import MatchedClass
 from rcgdm.scores.neural import Conditions, Denoiser
 from rcgdm.scores.subspace import EncoderDecoder, SubspaceNetwork
 from rcgdm.streams import Streams
+from sims.sweeps.machine import one_thread_each
 
 ONE = Streams()
 
@@ -73,7 +74,8 @@ def test_a_replicate_trains_the_same_alone_and_in_a_stack():
         score = SubspaceNetwork(steps=40).fit(pseudo_labelled(streams), 2, Process(), streams)
         return score(streams.normal("at", 10, 6), np.ones(len(streams)), 0.5)
 
-    assert scores(Streams(0, (0, 1, 2)))[1] == pytest.approx(scores(Streams(0, (1,)))[0], abs=1e-6)
+    with one_thread_each():  # as jobs run. More threads would split the sums of a stack of one.
+        assert scores(Streams(0, (0, 1, 2)))[1] == pytest.approx(scores(Streams(0, (1,)))[0], abs=1e-6)
 
 
 def test_label_dropout_teaches_the_unconditional_score():
