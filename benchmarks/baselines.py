@@ -1,7 +1,7 @@
 """What one would write in plain PyTorch: eager modules, torch.optim.Adam, and one model at a time.
 
-`python baselines.py NAME REPLICATES` trains and samples one of BASELINES at the default setting with a = 2.
-It prints the mean angle and e2 as JSON.
+`python baselines.py NAME REPLICATES D d` trains and samples one of BASELINES with a = 2, and the other
+settings at their defaults. It prints the mean angle and e2 as JSON.
 """
 
 import json
@@ -86,10 +86,10 @@ def sample(network, schedule, n, D):
     return x
 
 
-def one_after_another(replicates, build, sampler, steps, batch, rate):
+def one_after_another(replicates, D, d, build, sampler, steps, batch, rate):
     """The worlds and the learned rewards are those of `rcgdm run`."""
     with composer() as compose:
-        parts = Parts(compose.setting({"a": TARGET, "score": "oracle", "sampler": sampler}))
+        parts = Parts(compose.setting({"a": TARGET, "D": D, "d": d, "score": "oracle", "sampler": sampler}))
     s, angles, errors = parts.setting, [], []
     for replicate in range(replicates):
         torch.manual_seed(replicate)
@@ -116,4 +116,4 @@ BASELINES = {
 }
 
 if __name__ == "__main__":
-    print(json.dumps(one_after_another(int(sys.argv[2]), *BASELINES[sys.argv[1]])))
+    print(json.dumps(one_after_another(*map(int, sys.argv[2:]), *BASELINES[sys.argv[1]])))
