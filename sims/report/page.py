@@ -11,6 +11,7 @@ from sims.report import glossary, mathematics
 from sims.studies import kinds, summary, wording
 
 KEY_PICTURE = "how_to_read"  # three made-up curves and their verdicts
+SHORT_TABLE = 16  # a table of more verdicts starts folded, so that the page opens with the theorems
 
 
 def page(verdicts: Sequence[Record], plots: Mapping[str, bytes]) -> str:
@@ -28,6 +29,7 @@ def page(verdicts: Sequence[Record], plots: Mapping[str, bytes]) -> str:
         images={name: base64.b64encode(png).decode() for name, png in plots.items()},
         anchor=anchor,
         key_picture=KEY_PICTURE,
+        short_table=SHORT_TABLE,
         summary=summary,
         wording=wording,
         kinds=kinds,

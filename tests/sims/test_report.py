@@ -78,10 +78,11 @@ def folder(original, tmp_path):
     return Path(shutil.copytree(original, tmp_path / "out"))
 
 
-def test_the_report_opens_with_the_table_and_tells_all_about_a_claim(original):
+def test_the_report_opens_with_the_theorems_and_tells_all_about_a_claim(original):
     html = (original / "report.html").read_text()
-    assert html.index('id="verdicts"') < html.index("<img")
-    table = Page(html[html.index('id="verdicts"') : html.index("</table>")]).text
+    theorems, table = (Page(found).text for found in re.findall("<table.*?</table>", html, re.S)[:2])
+    assert re.search(r"The claims\. 2 ✓ 3 ✗ .* 1 tight 1 tight, 1 inconclusive, 1 violated$", theorems)
+    assert "<details open>" in html
     assert "2 It grows. shift vs a 2.000 2.000 (closed form) tight derived" in table
     assert (
         table.index("Tests")
@@ -246,7 +247,6 @@ const page = this.contentDocument, root = page.documentElement;
 document.body.textContent = JSON.stringify({
     images: [...page.images].map(image => image.naturalWidth > 0),
     overflow: root.scrollWidth - root.clientWidth,
-    first: page.querySelector('table, img').id,
     verdicts: [...page.querySelectorAll('#verdicts .verdict')].map(cell => cell.innerText),
 })"></iframe>"""
 
@@ -265,6 +265,5 @@ def test_the_report_alone_renders_in_chromium(original, tmp_path, width):
     assert json.loads(Page(dom).text) == {
         "images": [True] * 5,
         "overflow": 0,
-        "first": "verdicts",
         "verdicts": ["tight", "violated", "inconclusive", "tight", "violated"],
     }
