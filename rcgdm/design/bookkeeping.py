@@ -6,17 +6,22 @@ import numpy as np
 import pandas as pd
 import scipy.stats
 
+from rcgdm.arrays import Array
 from rcgdm.errors import InputError
 
 SUFFIX = r"[ _.-]?(id|no\.?|nr\.?|num|number|index|#)?"
 COUNTER = re.compile(
-    r"id|index|idx|no\.?|nr\.?|#|column 1|unnamed: 0|"
+    r"id|index|idx|no\.?|nr\.?|#|column 1|unnamed: 0|(run|std|standard)[ _.-]?order|"
     rf"(entry|run|sample|trial|specimen|experiment|exp){SUFFIX}",
     re.IGNORECASE,
 )
 PLACE = re.compile(rf"(plate|row|col|column|well){SUFFIX}", re.IGNORECASE)
-GROUP = re.compile(rf"(batch|block|round|rep|repeat|replicate|vial|seed){SUFFIX}", re.IGNORECASE)
-NOTES = re.compile(r"(note|comment|remark)s?", re.IGNORECASE)
+GROUP = re.compile(rf"(batch|blocks?|round|rep|repeat|replicate|vial|seed){SUFFIX}", re.IGNORECASE)
+POINT_TYPE = re.compile(r"PtType|CenterPt")  # software for designed experiments marks centre points so
+NOTES = re.compile(
+    r"(note|comment|remark)s?|status|operator|technician|analyst|(.*[ _])?date|time[ _]?stamp", re.IGNORECASE
+)
+SPREAD = re.compile(r"(.*[ _.(-])?(sd|std|stdev|std[ _.]?dev|sem|stderr)\)?", re.IGNORECASE)
 CODE = re.compile(r"(?i:(.*[ _.-])?(id|code|sku|cas|lot|no\.?|nr\.?|#))|.*[a-z](I[Dd]|Code|No)")
 DATE = r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4})([ T]\d\d?:.*)?"
 NUMBERS_THE_ROWS = "it numbers the rows"
@@ -43,17 +48,17 @@ def by_name(cells: pd.Series) -> str | None:
     name, filled = str(cells.name).strip(), cells.dropna()
     if _are_dates(cells):
         return "dates"
-    if NOTES.fullmatch(name) and cells.dtype.kind not in "iuf":
+    if (NOTES.fullmatch(name) and cells.dtype.kind not in "iuf") or POINT_TYPE.fullmatch(name):
         return "notes"
+    if SPREAD.fullmatch(name) and cells.dtype.kind == "f" and filled.nunique() > len(filled) / 2:
+        return "the spread of a measurement"
     if COUNTER.fullmatch(name) and (is_whole(cells) or filled.nunique() > len(filled) / 2):
         return NUMBERS_THE_ROWS if is_whole(cells) or cells.dtype.kind != "f" else None
     if CODE.fullmatch(name) and is_whole(cells) and filled.is_unique:
         return NUMBERS_THE_ROWS
-    if PLACE.fullmatch(name) and (is_whole(cells) or _are_wells(name, filled)):
-        return "it says where or when a row was run"
-    if GROUP.fullmatch(name) and is_enumeration(cells):
-        return "it says where or when a row was run"
-    return None
+    place = PLACE.fullmatch(name) and (is_whole(cells) or _are_tags(name, filled))
+    group = GROUP.fullmatch(name) and (is_enumeration(cells) or _are_tags(name, filled))
+    return "it says where or when a row was run" if place or group else None
 
 
 def counters(table: pd.DataFrame, names: list, rewards: pd.Series | None) -> list:
@@ -118,6 +123,21 @@ def refuse_derived(table: pd.DataFrame) -> None:
             raise ambiguous(names[-1], reason, "number")
 
 
+def is_linear_in(cells: Array, others: Array) -> bool:
+    """Whether the cells are a linear function of the other columns, to within 2% of their spread."""
+    others = np.column_stack([others, np.ones(len(others))])
+    weights, _, rank, _ = np.linalg.lstsq(others, cells)
+    return bool(2 * rank <= len(cells) and np.std(cells - others @ weights) < 0.02 * np.std(cells))
+
+
+def describes_sequences(cells: pd.Series, sequences: pd.Series) -> bool:
+    """Whether a number follows from the letters, as a GC content, a mass or a count of mutations does."""
+    letters = pd.DataFrame(map(list, sequences.astype(str))).fillna("")
+    counts = [(letters == letter).sum(axis=1) for letter in np.unique(letters)]
+    mutations = (letters != letters.mode().iloc[0]).sum(axis=1)
+    return is_linear_in(cells.fillna(0).to_numpy(dtype=float), np.column_stack([*counts, mutations]))
+
+
 def _follows(rewards: pd.Series, cells: pd.Series) -> bool:
     """Whether the rewards differ between the quarters of the column, by a lenient test."""
     known = rewards.notna() & cells.notna()
@@ -127,10 +147,11 @@ def _follows(rewards: pd.Series, cells: pd.Series) -> bool:
     return bool(scipy.stats.kruskal(*quarters).pvalue < 0.1)
 
 
-def _are_wells(name: str, cells: pd.Series) -> bool:
-    """A1 to AF48, or the letters of a plate's rows. A chromatography column may be C18, and is a choice."""
-    form = {"well": r"[A-Z]{1,2}\d{1,2}", "row": "[A-Z]{1,2}"}.get(re.split(r"[\W_]", name.lower())[0])
-    return form is not None and all(re.fullmatch(form, str(cell)) for cell in cells.unique())
+def _are_tags(name: str, cells: pd.Series) -> bool:
+    """Such as B, H12 or plate-3. A chromatography column may be C18, and is a choice."""
+    if name.lower().startswith("col"):
+        return False
+    return all(re.fullmatch(r"[A-Z]|[A-Za-z]+[ _-]?\d+", str(cell)) for cell in cells.unique())
 
 
 def _are_dates(cells: pd.Series) -> bool:

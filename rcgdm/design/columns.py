@@ -17,6 +17,7 @@ from rcgdm.errors import InputError
 PREDICTED, UNCERTAINTY = "predicted_reward", "uncertainty"
 LARGEST = 1e100  # squares of anything larger overflow
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")  # text that a spreadsheet would run
+NOTHING = ("", "-", "–", "—", "none", "blank", "control", "untreated", "vehicle")
 SMILES_LETTERS = set("bcfhilnoprs")
 
 
@@ -100,7 +101,8 @@ class Choice:
         items = labels(cells)
         if self.role == "sequence":
             text = items.astype(str)
-            refuse(cells, text.str.len() != self.length, f"must hold sequences of {self.length} letters")
+            fix = ": correct it, or pad all of them to one length with -"
+            refuse(cells, text.str.len() != self.length, f"must hold sequences of {self.length} letters", fix)
             items = pd.Series(text.to_numpy(dtype=f"U{self.length}").view("U1"), dtype=object)
         index, distinct = pd.factorize(items)
         codes = self.codes(distinct)[index].reshape(-1, self.length)
@@ -204,6 +206,11 @@ def spelling(item: Any) -> str:
     words = re.findall(r"[^\W\d_]{3,}", re.sub(r"\[.*?\]", " ", text))
     is_word = text.casefold() == "no" or any(set(word.casefold()) - SMILES_LETTERS for word in words)
     return text.casefold() if is_word else text
+
+
+def means_nothing(level: Any) -> bool:
+    """Whether a level's name says that it is a control."""
+    return str(level).strip().casefold() in NOTHING
 
 
 def crowding(values: Array) -> float:

@@ -20,8 +20,7 @@ from rcgdm.process import Process
 from rcgdm.samplers import Exponential
 from rcgdm.streams import Streams
 
-NU = 0.05  # in standard deviations of the score
-CAUTION = 0.25  # posterior standard deviations by which a candidate is marked down
+NU = 0.05  # the paper's ν, the noise on the pseudo-labels, in standard deviations of the score
 RISK_OF_FAILURE = 0.25  # the predicted chance from which a candidate is avoided
 PROBES = 256  # designs drawn to assess one target
 BATCH = 8192

@@ -66,10 +66,6 @@ class Encoding:
         return np.array([isinstance(column, Number) for column in self.slots])
 
     @cached_property
-    def logarithmic(self) -> Array:
-        return np.array([isinstance(column, Number) and column.log for column in self.slots])
-
-    @cached_property
     def widths(self) -> Array:
         """How many coordinates of x each slot takes."""
         return np.array([len(c.levels) if isinstance(c, Choice) else 1 for c in self.slots])
@@ -138,6 +134,9 @@ class Encoding:
                 keys = (keys ^ keys >> np.uint64(32)) * np.uint64(factor) + np.uint64(1)
         return keys
 
+    def first_rows(self, values: Array) -> Array:
+        """The row in which each design first occurs, in their order."""
+        return np.sort(np.unique(self.keys(values), return_index=True)[1])
+
     def distinct(self, values: Array) -> Array:
-        """The first of each design, in their order."""
-        return values[np.sort(np.unique(self.keys(values), return_index=True)[1])]
+        return values[self.first_rows(values)]

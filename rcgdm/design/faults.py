@@ -14,7 +14,7 @@ ROWS = 4096  # searched for a broken equation
 
 def about(designer: Designer, study: Study) -> Iterator[str]:
     encoding, values = designer.encoding, study.values[:ROWS]
-    distinct = np.sort(np.unique(encoding.keys(values), return_index=True)[1])
+    distinct = encoding.first_rows(values)
     for sentence, rows in broken_relations(encoding, values[distinct]):
         yield (
             f"The rows obey {sentence}, except {places(study.index[distinct[rows]])}, "

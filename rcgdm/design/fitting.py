@@ -36,7 +36,7 @@ def fit_designer(study: Study, settings: Settings) -> Designer:
     streams, values, y = Streams(settings.random_state), study.values, study.rewards
     rng, labelled = streams.generators("table")[0], study.labelled
     size = int(np.clip(DIFFUSION_CELLS // study.encoding.widths.sum(), 4096, 32768))
-    sample = rng.permutation(np.unique(study.encoding.keys(values), return_index=True)[1])[:size]
+    sample = rng.permutation(study.encoding.first_rows(values))[:size]
     rules = find_rules(study, values[sample], settings, rng)
     encoding, region, keys = rules.encoding, rules.region, rules.encoding.keys(values)
     measured = np.unique(keys[labelled])
@@ -50,7 +50,7 @@ def fit_designer(study: Study, settings: Settings) -> Designer:
     scale = Scale()
     if y is not None:
         scale = choose_scale(encoding, values[labelled], y[labelled], -1 if settings.minimize else 1, streams)
-        encoding = choose_input_scales(encoding, values, y, scale, rules.parts, streams)
+        encoding = choose_input_scales(encoding, values, y, scale, region.relations.parts, streams)
     spanning = region.project(np.concatenate([allowed, varied])[:size])
     d = _dimension(encoding.encode(spanning), settings.d)
     steps = settings.steps or (1200 if d > 12 or len(rules.rows) > 2048 else 600)

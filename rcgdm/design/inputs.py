@@ -1,6 +1,5 @@
 """Checking what `fit` is given, and bringing it to one form."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ import scipy.sparse
 from sklearn.utils.validation import column_or_1d
 
 from rcgdm.arrays import Array
-from rcgdm.design.columns import numbers
+from rcgdm.design.columns import listing, numbers
 from rcgdm.design.encoding import Encoding
 from rcgdm.design.roles import OUTCOME, build_columns, infer_roles
 from rcgdm.design.settings import Settings
@@ -62,7 +61,7 @@ def read_study(X: Any, y: Any, unlabeled: Any, preferences: Any, settings: Setti
     kept = [*settings.fix, *settings.bounds, *settings.levels, *settings.free] if named else table.columns
     roles, ignored = infer_roles(table, settings.ignore, settings.roles, kept, y)
     if named and y is not None:
-        refuse_copies(table, y, ignored)
+        refuse_copies(table[list(roles)], y)
     outcomes = {name: rewards(table[name], table, "value") for name in roles if roles[name] == OUTCOME}
     if len(outcomes) > MAX_OUTCOMES:
         raise InputError(f"At most {MAX_OUTCOMES} columns can be outcomes, not {len(outcomes)}: ignore some.")
@@ -138,12 +137,19 @@ def rewards(y: Any, table: pd.DataFrame, noun: str = "reward") -> Array:
     return values
 
 
-def refuse_copies(table: pd.DataFrame, rewards: Array, ignored: Collection[Any]) -> None:
-    for name, cells in table.items():
-        if name in ignored or cells.dtype.kind not in "iuf":
-            continue
-        if np.array_equal(cells.to_numpy(dtype=float, na_value=np.nan), rewards, equal_nan=True):
-            raise InputError(f"The reward is also among the inputs, as {name!r}: drop it, or ignore it.")
+def refuse_copies(inputs: pd.DataFrame, rewards: Array) -> None:
+    """Stops if the reward is one of the inputs, or the mean of some that are its repeated measurements."""
+    known = np.flatnonzero(~np.isnan(rewards))[:2048]
+    columns = inputs.iloc[known].select_dtypes("number").astype(float).reset_index(drop=True)
+    y = rewards[known]
+    with np.errstate(all="ignore"):  # a constant column has no correlation
+        correlations = columns.corrwith(pd.Series(y))
+    alike = correlations[correlations > 0.8].sort_values(ascending=False).index.tolist()
+    for count in range(1, len(alike) + 1):
+        # A mean was probably rounded.
+        if np.allclose(columns[alike[:count]].mean(axis=1), y, rtol=0, atol=0.05 * y.std() * (count > 1)):
+            what = repr(alike[0]) if count == 1 else f"the mean of {listing(alike[:count])}"
+            raise InputError(f"The reward is also among the inputs, as {what}: ignore what is measured.")
 
 
 def pairs(preferences: Any, rows: int) -> Array:

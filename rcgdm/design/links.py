@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.special import gammaln, logsumexp
 
 from rcgdm.arrays import Array
-from rcgdm.design.columns import LARGEST, Number, listing
+from rcgdm.design.columns import LARGEST, Choice, Number, listing, means_nothing
 from rcgdm.design.encoding import Encoding
 
 FALSE_ALARM = 0.002  # the chance that a table of independent columns shows some link
@@ -123,28 +123,39 @@ def find_links(
 
 
 def _ranges(encoding: Encoding, values: Array, leader: int, follower: int, tests: int) -> Iterator[Link]:
-    """If one level clearly keeps to a part of a number's range, then each level keeps to its own."""
-    column, cells = encoding.slots[follower], values[:, follower]
-    assert isinstance(column, Number)
-    ranges = pd.Series(cells).groupby(values[:, leader]).agg(["min", "max", "size"])
-    low, high, rows = ranges.to_numpy().T
-    ordered = np.sort(cells)
-    within = np.searchsorted(ordered, high, "right") - np.searchsorted(ordered, low)
-    # A level's own least and greatest row set its range, and so are no evidence for it.
-    log_chance = _log_choose(within, rows) - _log_choose(len(cells), rows) + np.log(rows)
-    gaps = 1 - (column.warp(high) - column.warp(low)) / np.ptp(column.warp(cells))
-    clear = (log_chance < np.log(FALSE_ALARM / tests)) & (gaps > CLEAR_GAP)
-    # An amount that is zero or empty with some levels, and never with the others, needs little evidence.
-    nothing = column.blank or 0
+    """Controls keep their amount. If another level clearly keeps to a part of the range, then all do."""
+    category, number = encoding.slots[leader], encoding.slots[follower]
+    assert isinstance(category, Choice) and isinstance(number, Number)
+    groups, cells = values[:, leader], values[:, follower]
+    ranges = pd.Series(cells).groupby(groups).agg(["min", "max", "size"])
+    levels, (low, high, rows) = ranges.index.to_numpy(), ranges.to_numpy(copy=True).T
+
+    def clearly_narrow(among: Array) -> Array:
+        """For each of these levels, whether its range is a smaller part of theirs than chance would give."""
+        ordered = np.sort(cells[np.isin(groups, levels[among])])
+        within = np.searchsorted(ordered, high[among], "right") - np.searchsorted(ordered, low[among])
+        # A level's own least and greatest row set its range, and so are no evidence for it.
+        size = rows[among]
+        log_chance = _log_choose(within, size) - _log_choose(len(ordered), size) + np.log(size)
+        widths = number.warp(high[among]) - number.warp(low[among])
+        gap = widths < (1 - CLEAR_GAP) * np.ptp(number.warp(ordered))
+        return gap & (log_chance < np.log(FALSE_ALARM / tests))
+
+    nothing = number.blank or 0
     controls = (low == nothing) & (high == nothing)
-    if clear.any() or (rows[controls].sum() >= 2 and np.all(controls | (low > nothing))):
-        for level, least, greatest in zip(ranges.index, low.tolist(), high.tolist(), strict=True):
-            # An end that is the table's own stays open, so that a user's wider bounds still apply.
-            if least < greatest:
-                least = -LARGEST if least == ordered[0] else least
-                greatest = LARGEST if greatest == ordered[-1] else greatest
-            if (least, greatest) != (-LARGEST, LARGEST):
-                yield Link(leader, float(level), follower, least, greatest)
+    # An amount that is zero or empty with some levels, and never with the others, needs little evidence.
+    named = any(means_nothing(category.levels[int(level)]) for level in levels[controls])
+    if not (np.all(controls | (low > nothing)) and (named or rows[controls].sum() >= 2)):
+        controls &= clearly_narrow(np.ones(len(levels), bool))
+    if not clearly_narrow(others := ~controls).any():
+        low[others], high[others] = low[others].min(), high[others].max()
+    for level, least, greatest in zip(levels.tolist(), low.tolist(), high.tolist(), strict=True):
+        # An end that is the table's own stays open, so that a user's wider bounds still apply.
+        if least < greatest:
+            least = -LARGEST if least == low.min() else least
+            greatest = LARGEST if greatest == high.max() else greatest
+        if (least, greatest) != (-LARGEST, LARGEST):
+            yield Link(leader, level, follower, least, greatest)
 
 
 def _subsets(encoding: Encoding, values: Array, leader: int, follower: int, tests: int) -> Iterator[Link]:

@@ -65,10 +65,8 @@ def fit_outcome(
     encoding: Encoding, values: Array, y: Array, scale: Scale, streams: Streams, device: str
 ) -> Outcome:
     """The model of an outcome other than the reward, which Algorithm 1 fits for itself."""
-    learner, rows = (
-        GaussianProcess(encoding, device, scale.lowest_score),
-        labelled_rows(encoding, values, y, scale),
-    )
+    learner = GaussianProcess(encoding, device, scale.lowest_score)
+    rows = labelled_rows(encoding, values, y, scale)
     held_out = check_labels(learner, rows, y, scale, encoding.keys(values), streams)
     return Outcome.of(learner.regress(rows, streams), scale, held_out)
 
@@ -117,15 +115,15 @@ def choose_input_scales(
         censored, labels = prior.observations.censored, rows[:, -1]
         return -float(np.where(censored, measurement.logcdf(labels), measurement.logpdf(labels)).sum())
 
-    skew = {
-        slot: crowding(values[:, slot])
+    skewed = [
+        (median_share, slot, column.log)
         for slot, column in enumerate(encoding.slots)
         if isinstance(column, Number) and slot not in skipped
-    }
-    tried = sorted((slot for slot in skew if skew[slot] < 0.35), key=lambda slot: skew[slot])
-    least = log_loss(encoding) if tried else 0
-    for slot in tried[:MOST_INPUTS_TRIED]:
-        other = encoding.with_numbers([slot], log=not encoding.logarithmic[slot]).standardised(values)
+        if (median_share := crowding(values[:, slot])) < 0.35
+    ]
+    least = log_loss(encoding) if skewed else 0
+    for _, slot, log in sorted(skewed)[:MOST_INPUTS_TRIED]:
+        other = encoding.with_numbers([slot], log=not log).standardised(values)
         if (loss := log_loss(other)) < least - 2:  # a smaller gain may well be chance
             encoding, least = other, loss
     return encoding
@@ -133,5 +131,4 @@ def choose_input_scales(
 
 def _trial_rows(encoding: Encoding, values: Array, streams: Streams) -> Array:
     """A sample of different designs. A row that is left out must not leave its repeat behind."""
-    distinct = np.unique(encoding.keys(values), return_index=True)[1]
-    return streams.generators("trial rows")[0].permutation(distinct)[:TRIAL_ROWS]
+    return streams.generators("trial rows")[0].permutation(encoding.first_rows(values))[:TRIAL_ROWS]

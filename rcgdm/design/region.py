@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rcgdm.arrays import Array
-from rcgdm.design.columns import Number
+from rcgdm.design.columns import Column, Number, decimals_of
 from rcgdm.design.encoding import Encoding
 from rcgdm.design.links import Link, find_links
 from rcgdm.design.relations import Relations
@@ -15,6 +15,7 @@ from rcgdm.design.wishes import Wishes
 from rcgdm.errors import InputError
 
 FEW_LEVELS = 24
+MOST_STOPS = 101  # of a dial
 
 
 @dataclass(frozen=True)
@@ -42,30 +43,34 @@ class Region:
     ) -> "Region":
         """`values` holds the table's distinct designs."""
         low, high = np.zeros(len(encoding.slots)), encoding.widths - 1.0
-        levels, levelled = dict(wishes.levels), []
+        levels = dict(wishes.levels)
         for slot, column in enumerate(encoding.slots):
-            if not isinstance(column, Number):
-                continue
-            seen = _few_values(values[:, slot])
-            if len(seen):
-                levelled.append(slot)
             if slot in levels:
                 continue
-            low[slot], high[slot] = wishes.range_of(column, slot)
-            # Bounds that go past the table's values, or that hold none, show that other values can be run.
-            inside = seen[(low[slot] <= seen) & (seen <= high[slot])]
-            within = column.low <= low[slot] and high[slot] <= column.high
-            if len(inside) and within and column.name not in (*settings.free, *settings.roles):
+            released = column.name in settings.free
+            if isinstance(column, Number):
+                low[slot], high[slot] = wishes.range_of(column, slot)
+                # Bounds that go past the table's values, or that hold none, show that others can be run.
+                wider = low[slot] < column.low or column.high < high[slot]
+                released = released or wider or column.name in settings.roles
+            own = _own_values(column, values[:, slot])
+            if not released and len(inside := own[(low[slot] <= own) & (own <= high[slot])]):
                 levels[slot] = inside
         for slot, allowed in levels.items():
             low[slot], high[slot] = allowed[0], allowed[-1]
         if np.all(low == high):
             raise InputError("Every input is constant or fixed, so there is nothing left to design.")
+        levelled = [k for k, cells in enumerate(values.T) if encoding.numeric[k] and _has_levels(cells)]
         links = find_links(encoding, values, levelled, settings.free)
         fixed = [slot for slot, column in enumerate(encoding.slots) if column.name in settings.fix]
         links = tuple(link for link in links if link.leader not in fixed or link.follower not in fixed)
         listed = tuple(Levels(slot, allowed.astype(float)) for slot, allowed in levels.items())
         return cls(low, high, encoding.steps_per_unit, values.std(axis=0), relations, listed, links)
+
+    @property
+    def ingredients(self) -> Array:
+        """The slots of a blend's parts that a design may leave out."""
+        return self.relations.parts[self.low[self.relations.parts] == 0]
 
     def settled(self) -> set[int]:
         """The slots that offer no choice, since another slot settles them at each of its values."""
@@ -137,7 +142,7 @@ class Region:
         if not self.links and not len(self.relations.totals):
             return self.low, self.high
         low, high = np.tile(self.low, (len(values), 1)), np.tile(self.high, (len(values), 1))
-        high[(values == 0) & (self.low == 0) & self.relations.slopes(len(self.low)).any(axis=0)] = 0
+        high[:, self.ingredients] *= values[:, self.ingredients] != 0
         settled = self._rounded(values, self.low, self.high)
         for link in self.links:
             rows, slot = link.applies(settled), link.follower
@@ -168,15 +173,27 @@ class Region:
         return values
 
 
-def _few_values(cells: Array) -> Array:
-    """The settings of a number that has only a few, most of which repeat. Any other number has none."""
+def _own_values(column: Column, cells: Array) -> Array:
+    """The values to which a slot's rows keep. There are none if the rows show no such limit."""
     seen, counts = np.unique(cells, return_counts=True)
-    few = 2 <= len(seen) <= min(max(FEW_LEVELS, math.sqrt(len(cells))), len(cells) / 3)
-    repeated = np.sum(counts == 1) <= len(seen) / 3 or len(seen) == 2
-    # Most of the whole numbers in a range are a count, in which a gap is chance.
-    count = (
-        not np.any(seen % 1)
-        and 0.75 * (np.ptp(seen) + 1) <= len(seen) < np.ptp(seen) + 1
-        and counts.min() < 5
-    )
-    return seen if few and repeated and not count else seen[:0]
+    if not isinstance(column, Number):
+        # In a sequence, a scaffold stays as it is, and a site keeps to the letters that were tried there.
+        return seen if column.role == "sequence" and len(seen) < len(column.levels) else seen[:0]
+
+    # Many different values that are all multiples of 5, say, or of 0.25, were set on a dial.
+    unit = 10.0 ** decimals_of(seen, 0, max(column.decimals, 0))
+    whole = np.rint(seen * unit).clip(-1e15, 1e15).astype(np.int64)
+    step = max(np.gcd.reduce(whole), 1)
+    stops = np.ptp(whole) // step + 1
+    on_a_dial = len(seen) >= 8 and stops <= MOST_STOPS
+    gaps_are_chance = on_a_dial and len(seen) >= 0.6 * stops and counts.min() <= 2
+    if _has_levels(cells) and not gaps_are_chance:
+        return seen
+    return (whole[0] + step * np.arange(stops)) / unit if on_a_dial and step > 1 else seen[:0]
+
+
+def _has_levels(cells: Array) -> bool:
+    """Whether a number has only a few values, most of which repeat."""
+    counts = np.unique(cells, return_counts=True)[1]
+    few = 2 <= len(counts) <= min(max(FEW_LEVELS, math.sqrt(len(cells))), len(cells) / 3)
+    return few and (np.sum(counts == 1) <= len(counts) / 3 or len(counts) == 2)

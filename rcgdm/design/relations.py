@@ -28,6 +28,11 @@ class Relations:
     totals: Array  # (equations,)
     tolerance: Array
 
+    @property
+    def parts(self) -> Array:
+        """The slots of the numbers that take part in an equation."""
+        return np.unique(self.slots[self.levels < 0])
+
     def residuals(self, values: Array) -> Array:
         return _terms(values, self.slots, self.levels) @ self.coefficients.T - self.totals
 

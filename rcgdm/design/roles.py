@@ -1,6 +1,8 @@
 """What each column of a table is: a number, an integer, a category, a sequence, or no input at all."""
 
+import itertools
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from rcgdm.design.columns import (
     Column,
     Number,
     labels,
+    means_nothing,
     numbers,
     refuse,
     require,
@@ -24,8 +27,10 @@ from rcgdm.design.links import determines
 from rcgdm.errors import InputError
 
 OUTCOME = "outcome"
-ROLES = ("number", "integer", "category", "sequence", OUTCOME)
+NUMERIC = ("number", "integer")
+ROLES = (*NUMERIC, "category", "sequence", OUTCOME)
 NUMBER = r"[+-]?[\d.,]*\d\.?(?:[eE][+-]?\d+)?"
+PEPTIDE = "[ACDEFGHIKLMNPQRSTVWY]{4,}"
 SAMPLE = 20_000  # rows, from which the dependence between columns is judged
 
 
@@ -66,8 +71,13 @@ def infer_roles(
         ignored |= _labels_of_rows(
             inputs[:SAMPLE], roles, doubtful, None if rewards is None else rewards[:SAMPLE]
         )
-        numeric = [name for name in doubtful if roles[name] in ("number", "integer") and name not in ignored]
-        bookkeeping.refuse_derived(table[numeric][:2048].drop_duplicates().dropna().astype(float))
+        some = inputs[:2048].drop_duplicates()
+        numeric = [name for name in doubtful if roles[name] in NUMERIC and name not in ignored]
+        for name, sequence in itertools.product(numeric, (n for n in inputs if roles[n] == "sequence")):
+            if bookkeeping.describes_sequences(some[name], some[sequence]):
+                ignored[name] = f"it follows from {sequence}"
+        numeric = [name for name in numeric if name not in ignored]
+        bookkeeping.refuse_derived(some[numeric].drop_duplicates().dropna().astype(float))
     return {name: role for name, role in roles.items() if name not in ignored}, ignored
 
 
@@ -98,6 +108,8 @@ def _role(cells: pd.Series) -> str | None:
     units = distinct.str.extract(rf"^{NUMBER} ?([^\W\d_]\S{{0,7}})$")[0].value_counts()
     if marked.mean() > 0.5 or units.max() > max(len(distinct) / 2, 2):
         refuse(cells, cells.notna(), "must hold bare numbers", ": move the unit to the column's name")
+    if len(distinct) > 12 and distinct.str.fullmatch(PEPTIDE).all():
+        return "sequence"  # of different lengths, which is reported later
     return None
 
 
@@ -195,7 +207,10 @@ def build_columns(
             role = roles[name]
             if role == "integer" and name not in given and np.any(numbers(table[name], empty=True) % 1 > 0):
                 role = "number"  # the unlabelled designs brought decimals
-            columns.append(Number.fit(table[name], role, blanks=_are_controls(designs[name], categories)))
+            if _are_left_out(name, designs):
+                columns.append(replace(Number.fit(table[name].fillna(0), role, blanks=False), blank=0.0))
+            else:
+                columns.append(Number.fit(table[name], role, _are_controls(name, designs, categories)))
     return tuple(columns), tuple(aliases)
 
 
@@ -222,10 +237,21 @@ def _originals(
     return originals
 
 
-def _are_controls(cells: pd.Series, categories: dict[Any, Array]) -> bool:
+def _are_controls(name: Any, designs: pd.DataFrame, categories: dict[Any, Array]) -> bool:
     """Whether a number is empty in just the rows of some levels, as the amount of no additive is."""
-    empty = cells.isna().to_numpy()
-    return empty.sum() >= 2 and any(
-        not np.isin(codes[~empty], codes[empty]).any() and len(np.unique(codes[empty])) <= empty.sum() / 2
-        for codes in categories.values()
-    )
+    empty = designs[name].isna().to_numpy()
+    for category, codes in categories.items():
+        if empty.any() and not np.isin(codes[~empty], codes[empty]).any():
+            repeated = len(np.unique(codes[empty])) <= empty.sum() / 2
+            if repeated or all(map(means_nothing, labels(designs[category][empty]))):
+                return True
+    return False
+
+
+def _are_left_out(name: Any, designs: pd.DataFrame) -> bool:
+    """Whether a number's empty cells are zeros, since a blend's parts then add up."""
+    numeric = designs.select_dtypes("number")
+    if name not in numeric or not numeric[name].hasnans:
+        return False
+    amounts = numeric[:2048].fillna(0).astype(float)
+    return bookkeeping.is_linear_in(amounts.pop(name).to_numpy(), amounts.to_numpy())

@@ -24,7 +24,6 @@ class Rules:
     encoding: Encoding  # with grids fine enough for the user's own values
     rows: Array  # the distinct designs from which the rules were read
     region: Region
-    parts: Array  # the slots that take part in an equation
     requirements: Requirements
     ceilings: tuple[Ceiling, ...]
     library: Array | None
@@ -34,7 +33,8 @@ class Rules:
         region, encoding = self.region, self.encoding
         rules = [*region.relations.sentences(encoding), *links.sentences(region.links, encoding)]
         fixes = "loosen one, widen another's bounds, or free a column from these rules (--free)"
-        if any(encoding.slots[slot].role == "integer" and region.low[slot] % 1 for slot in self.parts):
+        parts = region.relations.parts
+        if any(encoding.slots[slot].role == "integer" and region.low[slot] % 1 for slot in parts):
             fixes = "whole numbers cannot make up for a fraction, so give another part the role of a number"
         return InputError(
             "No design meets the fixed values, levels and bounds together with what designs keep "
@@ -51,9 +51,10 @@ def find_rules(study: Study, rows: Array, settings: Settings, rng: np.random.Gen
     rows = np.delete(rows, [row for _, broken in broken_relations(encoding, rows) for row in broken], axis=0)
     found = find_relations(encoding, rows, settings.free)
     relations = requirements.with_equations(found, encoding, rows)
-    parts = np.flatnonzero(relations.slopes(len(encoding.slots)).any(axis=0))
     # On a log scale, a blend's parts would no longer lie on a plane.
-    encoding = encoding.with_numbers([slot for slot in parts.tolist() if rows[:, slot].min() == 0], log=False)
+    encoding = encoding.with_numbers(
+        [slot for slot in relations.parts if rows[:, slot].min() == 0], log=False
+    )
     encoding = _with_finer_grids(encoding, relations, wishes).standardised(study.values)
     region = Region.fit(encoding, rows, relations, wishes, settings)
 
@@ -69,12 +70,12 @@ def find_rules(study: Study, rows: Array, settings: Settings, rng: np.random.Gen
         return restated or (widened and ceiling.kind != "count") or bool(names & set(settings.free))
 
     chosen = np.setdiff1d(np.flatnonzero(encoding.numeric), list(region.settled())).tolist()
-    ceilings = find_ceilings(rows, chosen, np.flatnonzero(found.slopes(rows.shape[1]).any(axis=0)), rng)
+    ceilings = find_ceilings(rows, chosen, found.parts, rng)
     ceilings = [replace(ceiling, lifted=is_lifted(ceiling)) for ceiling in ceilings]
     library = None if study.library is None else study.library[wishes.allow(study.library)]
     if library is not None and not len(library):
         raise InputError("None of the designs to choose from meets the fixed values, levels and bounds.")
-    return Rules(encoding, rows, region, parts, requirements, tuple(ceilings), library)
+    return Rules(encoding, rows, region, requirements, tuple(ceilings), library)
 
 
 def _with_finer_grids(encoding: Encoding, relations: Relations, wishes: Wishes) -> Encoding:

@@ -7,10 +7,11 @@ from sklearn.neighbors import NearestNeighbors
 
 from rcgdm.arrays import Array
 from rcgdm.design import ceilings, search
-from rcgdm.design.designer import CAUTION, Designer
+from rcgdm.design.designer import Designer
 from rcgdm.errors import InputError
 from rcgdm.streams import Streams
 
+CAUTION = 0.25  # posterior standard deviations by which a candidate is marked down
 APART = 0.05  # of a number's allowed range, on its own scale
 SHORTLIST = 8192  # candidates whose variance is worth its cost
 ROUNDS, NEIGHBOURS = 4, 4096  # of the local search
@@ -48,10 +49,15 @@ def positions(designer: Designer, values: Array) -> Array:
 
 def near_unfinished(designer: Designer, values: Array) -> Array:
     """Which designs are the same experiment as a row that is pending or has failed."""
-    if not len(designer.unfinished):
+    if not len(designer.unfinished) or not len(values):
         return np.zeros(len(values), bool)
     rows = NearestNeighbors(n_neighbors=1, metric="chebyshev").fit(positions(designer, designer.unfinished))
     return rows.kneighbors(positions(designer, values))[0][:, 0] < 1
+
+
+def already_listed(designer: Designer, values: Array) -> Array:
+    """Which designs the user has thought of: as a row without a reward, or nearly so."""
+    return np.isin(designer.encoding.keys(values), designer.unmeasured) | near_unfinished(designer, values)
 
 
 def spread_out(designer: Designer, values: Array, n: int) -> Array:
@@ -77,11 +83,10 @@ def rank(designer: Designer, values: Array, n: int, target: float | None) -> Ran
     """By cautious score or, given a target score, by how sure a design is to be near it."""
     if not len(values):
         return Ranked(values, np.empty(0), np.empty(0))
-    encoding, posterior = designer.encoding, designer.reward.posterior
-    x = encoding.encode(values, np.float32)
+    posterior, x = designer.reward.posterior, designer.encoding.encode(values, np.float32)
     # Each fault outweighs all the lesser ones together.
-    penalty = 16 * (np.isin(encoding.keys(values), designer.unmeasured) | near_unfinished(designer, values))
-    penalty += 8 * designer.requirements.at_risk(encoding, values) + 4 * designer.likely_to_fail(x)
+    penalty = 16 * already_listed(designer, values)
+    penalty += 8 * designer.requirements.at_risk(designer.encoding, values) + 4 * designer.likely_to_fail(x)
     if designer.library is None:  # a user who lists designs knows that they can be run
         penalty += 2 * ceilings.exceeded(designer.ceilings, values)
     if len(values) > (room := max(SHORTLIST, 16 * n)):
@@ -168,9 +173,7 @@ def propose(
         found = searched(designer, start, n, target if aim else None, rng).values
     else:
         found = drawn(designer, n, target, candidates, streams, device)
-        if len(found):
-            listed = np.isin(encoding.keys(found), designer.unmeasured) | near_unfinished(designer, found)
-            found = found[np.argsort(listed, kind="stable")]
+        found = found[np.argsort(already_listed(designer, found), kind="stable")]
     if len(found) < n:
         tried = search.random_designs(encoding, designer.region, SHORTLIST, rng) if every is None else every
         raise _too_few(designer, tried, len(found), n)

@@ -47,10 +47,9 @@ def neighbours(encoding: Encoding, region: Region, parents: Array, n: int, rng: 
         slots = rng.choice(movable, len(moving))
         values[moving, slots] = moved[moving, slots]
     # In a blend, one ingredient may also take the place of another.
-    parts = np.flatnonzero(region.relations.slopes(len(region.low)).any(axis=0) & (region.low == 0))
-    if len(parts):
+    if len(region.ingredients):
         some = rows[-n // 8 :]
-        first, second = rng.choice(parts, (2, len(some)))
+        first, second = rng.choice(region.ingredients, (2, len(some)))
         values[some] = parents[rng.integers(len(parents), size=len(some))]
         values[some, first], values[some, second] = values[some, second], values[some, first]
     return region.repair(values)

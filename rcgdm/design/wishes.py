@@ -1,7 +1,6 @@
 """What the user allows each column: a fixed value, bounds, or a list of levels."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,7 +43,8 @@ class Wishes:
             column, span = spans[aliases[name].of if name in aliases else name]
             if name in aliases:
                 column = Choice(name, "category", aliases[name].cells)
-            for slot, values in enumerate(_levels(column, items), span.start):
+            for position, values in _levels(column, items).items():
+                slot = span.start + position
                 values = values[(low[slot] <= values) & (values <= high[slot])]
                 levels[slot] = np.intersect1d(values, levels.get(slot, values))
                 if not len(levels[slot]):
@@ -91,12 +91,12 @@ def _bounds(column: Number, pair: Any) -> tuple[float, float]:
     return low, np.inf if pair[1] is None else _finite(pair[1], column.name)
 
 
-def _levels(column: Number | Choice, items: list[Any]) -> Iterable[Array]:
-    """For each of the column's slots, the values that these cells allow."""
+def _levels(column: Number | Choice, items: list[Any]) -> dict[int, Array]:
+    """The values that these cells allow, for each of the column's slots that they restrict."""
     if isinstance(column, Number):
-        return [np.array([_finite(item, column.name) for item in items])]
+        return {0: np.array([_finite(item, column.name) for item in items])}
     if column.role == "category":
-        return [level_codes(column, items)]
+        return {0: level_codes(column, items)}
     if len(items) != 1:
         raise InputError(f"Column {column.name!r} is a sequence, so it has no levels: choose from a table.")
     if len(letters := str(items[0])) != column.length:
@@ -104,8 +104,7 @@ def _levels(column: Number | Choice, items: list[Any]) -> Iterable[Array]:
             f"Column {column.name!r} has {column.length} letters, unlike {items[0]!r}: "
             f"write {WILDCARD} for a position that stays free."
         )
-    every = np.arange(len(column.levels))
-    return [every if c == WILDCARD and c not in column.levels else level_codes(column, [c]) for c in letters]
+    return {k: level_codes(column, [c]) for k, c in enumerate(letters) if c != WILDCARD or c in column.levels}
 
 
 def level_codes(column: Choice, items: list[Any]) -> Array:

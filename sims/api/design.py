@@ -78,13 +78,14 @@ def design(task: Task) -> Proposal:
         _refuse_to_replace_results(task.out, label)
 
     X, model = table.drop(columns=label), _model(table, label, task)
-    y = pd.Series(numbers(table, label), table.index, name=label) if task.reward else None
+    y = _rewards(table, label) if task.reward else None
     pairs = _pairs(_other_table(task.preferences, table, task), table[label]) if task.preferences else None
     unlabeled = _other_table(task.unlabeled, table, task) if task.unlabeled else None
     with warnings.catch_warnings(record=True, action="always", category=TableWarning) as caught:
         model.fit(X, y, unlabeled=unlabeled, preferences=pairs)
     designs = model.propose(task.n, target=task.target, candidates=task.candidates)
-    write_atomically(task.out, sheets.render(_rounded(designs, model), task.out, form and form.encoding))
+    sheet = _rounded(designs if model.choose_from is None else _with_names(designs, model), model)
+    write_atomically(task.out, sheets.render(sheet, task.out, form and form.encoding))
 
     # The account has its own sentence for a reward model that is no better than a constant.
     cautions = [str(w.message) for w in caught if w.category is not UninformativeRewardWarning]
@@ -192,6 +193,13 @@ def _model(table: pd.DataFrame, label: str, task: Task) -> RCGDM:
     )
 
 
+def _rewards(table: pd.DataFrame, label: str) -> pd.Series:
+    try:
+        return pd.Series(numbers(table, label), table.index, name=label)
+    except InputError as error:
+        raise InputError(f"{error} Leave the cell empty if a run gave no result.") from None
+
+
 def _number(text: str, name: str) -> float:
     try:
         return float(text)
@@ -218,6 +226,17 @@ def _pairs(pairs: pd.DataFrame, names: pd.Series) -> np.ndarray:
         positions.append(pd.Index(text(names)).get_indexer(text(side)))
         refuse(side, positions[-1] < 0, f"must hold names from the column {names.name!r}")
     return np.column_stack(positions)
+
+
+def _with_names(designs: pd.DataFrame, model: RCGDM) -> pd.DataFrame:
+    """Chosen designs, after the list's cells in the ignored columns: those say which item to order."""
+    listed, encoding = model.choose_from, model.designer_.encoding
+    ignored = [name for name, role in model.roles_.items() if role.startswith("ignored")]
+    names = [name for name in ignored if name in listed and name not in designs]
+    fixed = {name: designs[name].iloc[0] for name in designs if name not in listed}
+    chosen, every = (pd.DataFrame(encoding.read(table)) for table in (designs, listed.assign(**fixed)))
+    rows = chosen.merge(every.drop_duplicates().reset_index(), how="left")["index"]
+    return listed[names].iloc[rows].reset_index(drop=True).join(designs)
 
 
 def _rounded(designs: pd.DataFrame, model: RCGDM) -> pd.DataFrame:

@@ -41,11 +41,15 @@ def _values(model: RCGDM, column: Column, span: slice) -> str:
         return f"always {column.write(low[None])[0]}"
     if isinstance(column, Choice):
         if column.role == "sequence":
-            return f"{column.length} letters of {listing(column.levels)}"
+            kept = f", of which {np.sum(low == high)} stay as they are" if np.any(low == high) else ""
+            return f"{column.length} letters{kept}, from {''.join(column.levels)}"
         return listing(column.levels[int(code)] for code in region.values_of(span.start))
     scale = " on a log scale" if column.log else ""
     if any(levels.slot == span.start for levels in region.levels):
-        cells = column.write(region.values_of(span.start)[:, None]).tolist()
+        allowed = region.values_of(span.start)
+        if len(allowed) > 8 and np.allclose(np.diff(allowed), step := allowed[1] - allowed[0], atol=0):
+            return f"one of the values from {low[0]:.8g} to {high[0]:.8g} in steps of {step:.8g}{scale}"
+        cells = column.write(allowed[:, None]).tolist()
         return f"one of {listing(cells, most=24).replace('nan', 'empty')}{scale}"
     return f"{low[0]:.8g} to {high[0]:.8g}{scale}" + ("" if column.blank is None else ", or empty")
 
@@ -74,10 +78,13 @@ def cautions(
     designer = model.designer_
     if not model.held_out_.informative:
         yield "Held out, the reward model is no better than a constant: treat these designs as guesses."
+    # A number that has levels, or is part of a blend, was surely chosen.
+    slots = [*designer.region.relations.parts, *(levels.slot for levels in designer.region.levels)]
+    chosen = {designer.encoding.slots[slot].name for slot in slots}
     for column in (c for c in designer.encoding.columns if isinstance(c, Number)):
         if not designs[column.name].dropna().between(column.low, column.high).all():
             yield f"Designs leave the table's range of {column.name!r}, {column.low:g} to {column.high:g}."
-        if y is not None and len(designer.encoding.columns) > 1 and column.name not in (model.fix or {}):
+        if y is not None and len(designer.encoding.columns) > 1 and column.name not in chosen:
             ranks = pd.concat([X[column.name][:5000], y[:5000]], axis=1).corr("spearman").iloc[0, 1]
             if abs(ranks) > TRACKS:
                 yield (
@@ -89,7 +96,8 @@ def cautions(
         step = np.ptp(designer.reward.scale.outcome(designer.reward.scale.score(target) + np.array([0, 0.1])))
         if abs(predicted - target) > max(designs[UNCERTAINTY].mean(), step):
             yield f"The target {target:g} is out of reach: the designs are predicted at {predicted:.4g}."
-    for flagged, fault in _compromises(designer, designer.encoding.read(designs)):
+    values = designer.encoding.read(designs)
+    for flagged, fault in (*_compromises(designer, values), *_further_mutants(designer, X, values)):
         if flagged.any():
             yield f"{flagged.sum()} of the designs {fault}."
 
@@ -113,3 +121,15 @@ def _compromises(designer: Designer, values: Array) -> Iterator[tuple[Array, str
     yield screening.near_unfinished(designer, values), "repeat a row that has no reward yet, or nearly so"
     crowded = ~np.isin(np.arange(len(values)), screening.spread_out(designer, values, len(values)))
     yield crowded, "differ from a better one by less than 5% of every range, as there is no room for more"
+
+
+def _further_mutants(designer: Designer, X: pd.DataFrame, values: Array) -> Iterator[tuple[Array, str]]:
+    """Designs that combine more mutations than any row. That is often the aim, so screening allows it."""
+    for column, span in designer.encoding.spans():
+        if isinstance(column, Choice) and column.role == "sequence":
+            rows = column.read(X[column.name])
+            parent = np.array([np.bincount(letters).argmax() for letters in rows.T])
+            most, changes = np.sum(rows != parent, axis=1).max(), np.sum(values[:, span] != parent, axis=1)
+            if most <= column.length / 2:  # random sequences have no parent
+                fault = f"have up to {changes.max()} mutations in {column.name!r}, and no row has over {most}"
+                yield changes > most, fault

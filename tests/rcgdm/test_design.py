@@ -85,7 +85,7 @@ def test_intervals_cover_new_measurements_from_40_rows():
 def test_minimising_mirrors_maximising(model):
     mirrored = RCGDM(minimize=True).fit(X, -Y).propose(5)
     pd.testing.assert_frame_equal(mirrored.eval("predicted_reward = -predicted_reward"), model.propose(5))
-    assert not model.sample(5, random_state=1).equals(model.sample(5))
+    assert not model.sample(5, candidates=5, random_state=1).equals(model.sample(5, candidates=5))
 
 
 def test_fixed_and_bounded_columns():
@@ -185,6 +185,7 @@ def test_a_small_space_gives_what_is_left_of_it():
         ({}, {"y": [*Y[1:], "broke"]}, "row 39 has 'broke'"),
         ({}, {"y": X["a"]}, "also among the inputs, as 'a'"),
         ({}, {"X": X.assign(strength=Y)}, "also among the inputs, as 'strength'"),
+        ({}, {"X": X.assign(y1=Y + X["hours"] / 4, y2=Y - X["hours"] / 4)}, "as the mean of 'y.', 'y.'"),
         ({"roles": {"uncertainty": "number"}}, {"X": X.assign(uncertainty=Y / 2)}, "rename the table's"),
         ({}, {"y": None}, "either rewards or preferences"),
         ({}, {"y": None, "preferences": [[0, 40]] * 20}, "names row 40"),

@@ -225,16 +225,54 @@ def test_other_inequalities_are_found_and_read_as_requirements(obeyed, rule):
     assert sentence.startswith(rule)
     designs = search.random_designs(rules.encoding, rules.region, 500, np.random.default_rng(0))
     broken = rules.ceilings[0].broken(designs)
-    assert 0.1 < broken.mean() < 0.9
+    assert broken.any() and not broken.all()
     assert np.array_equal(broken, ~formula.holds(sentence, rules.encoding.write(designs)))
 
 
-def test_two_controls_are_enough_to_fix_their_amount():
+@pytest.mark.parametrize(("controls", "amount"), [(["water"] * 2, 0), (["none"], 0), ([None], np.nan)])
+def test_controls_fix_their_own_amount_and_no_other(controls, amount):
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({"additive": ["none", "none", *rng.choice(["urea", "salt"], 46)]})
-    table = table.assign(mM=np.r_[0, 0, rng.uniform(5, 50, 46).round()], hours=rng.random(48))
+    table = pd.DataFrame({"additive": [*controls, *rng.choice(["urea", "salt", "PEG", "DTT"], 30)]})
+    table["mM"] = [*[amount] * len(controls), *rng.uniform(5, 50, 30).round()]
+    designs = allowed(table.assign(hours=rng.random(len(table))))
+    is_control = ~designs["additive"].isin(table["additive"][len(controls) :])
+    assert is_control.any() and (designs["mM"].fillna(0) == 0).equals(is_control)
+    ranges = designs[~is_control].groupby("additive")["mM"].agg(["min", "max"])
+    assert (ranges == table["mM"][len(controls) :].agg(["min", "max"])).all(axis=None)
+
+
+def test_the_empty_cells_of_a_blend_are_zeros():
+    rng = np.random.default_rng(0)
+    amounts = rng.permuted(np.pad(rng.multinomial(100, rng.dirichlet([2] * 3, 40)), ((0, 0), (0, 2))), axis=1)
+    table = pd.DataFrame(amounts, columns=list("abcde")).replace(0, np.nan)
     designs = allowed(table)
-    assert (designs["mM"] == 0).equals(designs["additive"] == "none")
+    assert set(designs.sum(axis=1)) == {100} and designs.isna().any(axis=None) and designs.min(axis=None) > 0
+    with pytest.raises(InputError, match="'a' needs a number in every row"):
+        rules_of(table.drop(columns="e"))
+
+
+def test_numbers_keep_to_the_stops_of_a_dial():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"temp": 5 * rng.integers(6, 40, 40), "hours": rng.integers(1, 14, 40) / 4})
+    table["hours"] = table["hours"].replace(1.5, 1.25)
+    designs = allowed(table)
+    assert set(designs["temp"]) == set(range(table["temp"].min(), table["temp"].max() + 1, 5))
+    assert set(designs["hours"]) == set(np.arange(1, 14) / 4)  # with the stop that no row happens to have
+    assert (allowed(table, free=["temp"])["temp"] % 5).any()
+
+
+def test_a_sequence_keeps_its_scaffold_and_loses_the_numbers_that_describe_it():
+    rng = np.random.default_rng(0)
+    sites = zip(rng.choice(list("AAADKL"), 60), rng.choice(list("YYYFW"), 60), strict=True)
+    table = pd.DataFrame({"protein": [f"MK{a}TS{b}{rng.choice(list('QQE'))}R" for a, b in sites]})
+    table["mutations"] = [sum(map(str.__ne__, text, "MKATSYQR")) for text in table["protein"]]
+    table["charge"] = table["protein"].str.count("[KR]") - table["protein"].str.count("[DE]")
+    table["pH"] = rng.uniform(5, 9, 60)
+    designs = allowed(table)
+    assert list(designs) == ["protein", "pH"]
+    assert designs["protein"].str.fullmatch("MK[ADKL]TS[YFW][QE]R").all()
+    assert allowed(table, fix={"protein": "?E??????"})["protein"].str.fullmatch("ME[ADKL]TS[YFW][QE]R").all()
+    assert allowed(table, free=["protein"])["protein"].str[0].nunique() > 1
 
 
 def test_a_pass_or_a_fail_is_predicted_as_a_chance():

@@ -106,11 +106,22 @@ def test_what_the_user_can_run(shell, table):
     assert set(designs["days"]) <= {7, 14} and set(designs["flask"]) == {"'=1+1"}
     assert 55 < designs["heat (°C)"].max() < 60 and designs["predicted_impurity"].max() < 3
 
-    Path("list.csv").write_text(
-        "Days,flask,heat (°C)\n" + "".join(f"5,007,{k}.125\n" for k in range(20, 91, 10))
-    )
-    shell(f"{DESIGN} --ignore impurity --choose-from list.csv")
-    assert pd.read_csv("out.csv")["heat (°C)"].tolist() == [90.125, 80.125, 70.125, 60.125]
+    listed = "".join(f"007,{k}.125,item {k},9\n" for k in range(20, 91, 10))
+    Path("list.csv").write_text("Flask,heat (°C),name,price\n" + listed)
+    shell(f"{DESIGN} --ignore impurity --fix days=5 --choose-from list.csv")
+    designs = pd.read_csv("out.csv")
+    assert designs["heat (°C)"].tolist() == [90.125, 80.125, 70.125, 60.125]
+    assert designs["name"].tolist() == ["item 90", "item 80", "item 70", "item 60"] and "price" not in designs
+
+
+def test_designs_with_more_mutations_than_any_row_are_pointed_out(shell):
+    rng = np.random.default_rng(0)
+    singles = ["A" * k + letter + "A" * (5 - k) for k in range(6) for letter in "CGT"] * 2
+    gains = [text.count("G") + 0.05 * rng.normal() for text in singles]
+    pd.DataFrame({"dna": singles, "yield": gains}).to_csv("table.csv", index=False)
+    said = shell(DESIGN).stdout
+    most = (6 - pd.read_csv("out.csv")["dna"].str.count("A")).max()
+    assert most > 1 and f"have up to {most} mutations in 'dna', and no row has over 1" in said
 
 
 def test_the_designs_can_be_appended_with_their_results(shell, table):
