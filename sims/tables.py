@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import itertools
 import json
 import re
 import zlib
@@ -21,8 +20,10 @@ from rcgdm.names import find_column, matching_columns
 
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 ENCODINGS += [f"cp{page}" for page in (*range(1250, 1258), 932, 936, 949)]  # those that Windows saves in
-OPENING = re.compile(r"(?:(?:#(?![,;\t|])|//|```).*\n|[ \t]*\n)*")  # comments above. A column may be named #.
-REMARK = re.compile(r"(?m)\n(?:#(?:[ #].*)?|```.*|[-|:+ ]*---[-|:+ ]*)$")  # a comment, a fence or a rule
+OPENING = re.compile(r"(?:(?:#(?![,;\t|])|//|```|~~~).*\n|[ \t]*\n)*")  # comments, but no column named #
+REMARK = re.compile(r"(?m)\n(?:#(?:[ #].*)?|[`~]{3}.*|[-|:+ ]*---[-|:+ ]*)$")  # a comment, a fence or a rule
+JSON = re.compile(r'\s*+(.*\n){0,20}?[\[\s]*+\{\s*"(?!"|.*\}[\t;|])')  # after any prose, but not in a cell
+DECODER, BRACE = json.JSONDecoder(parse_int=str, parse_float=str), re.compile("[{}]")
 DELIMITERS, SPACES = [",", ";", "\t", "|"], r"\s+"
 HEAD = 200  # the delimiter and the header are found in so many lines
 MISSING = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL"}  # only among numbers
@@ -125,27 +126,27 @@ def _read_text(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str, For
     text = "\n" * opening.count("\n") + text[len(opening) :]
     blanked, remarks = REMARK.subn("\n", text)
     text = blanked if 2 * remarks < text.count("\n") else text
-    is_json = re.match(r'\s*(\[\s*)?\{\s*"', text)
-    cells, mark, sep = (_records(text), ".", ",") if is_json else _delimited(text.encode(), top)
+    cells, mark, sep = (_records(text), ".", ",") if JSON.match(text) else _delimited(text.encode(), top)
     return cells, mark, Format(name, not encoding and not name.startswith(("ascii", "utf")), sep)
 
 
 def _records(text: str) -> pd.DataFrame:
-    """JSON Lines, or one list of records. Numbers stay text here, to be typed by column as in a CSV."""
-    is_list, records = text.lstrip().startswith("["), dict[int, dict]()
-    for line, source in enumerate([text] if is_list else text.split("\n"), 1):
-        try:
-            parsed = json.loads(source.strip(" ,") or "{}", parse_int=str, parse_float=str)
-            records |= dict(enumerate(map(dict, parsed), 1)) if is_list else {line: dict(parsed)}
-        except (ValueError, TypeError) as error:
-            line += getattr(error, "lineno", 1) - 1
-            raise InputError(f"line {line} is not a whole JSON record.") from None
+    """JSON records, with brackets, prose or a log's messages between them. Numbers are typed later."""
+    records, line, start, end = dict[int, dict](), 1, 0, 0
+    try:
+        while brace := BRACE.search(text, end):
+            line, start = line + text.count("\n", start, brace.start()), brace.start()
+            records[max(line, next(reversed(records), 0) + 1)], end = DECODER.raw_decode(text, start)
+        if len(records) == 1 and all(isinstance(value, list | dict) for value in records[line].values()):
+            records = dict(enumerate(pd.DataFrame(records[line]).to_dict("records"), 1))  # held by column
+    except ValueError:
+        raise InputError(f"line {line} is not a whole JSON record.") from None
     return pd.json_normalize(list(records.values())).set_axis(list(records)).astype("str").apply(_trimmed)
 
 
 def _delimited(data: bytes, top: list[str]) -> tuple[pd.DataFrame, str, str]:
     """The cells, their decimal mark and their delimiter. `top` is the first lines with their comments."""
-    start = b"".join(itertools.islice(io.BytesIO(data), len(top) + 1)).decode()
+    start = b"\n".join(data.split(b"\n", len(top) + 1)[: len(top) + 1]).decode()
     lines = re.sub(r'"[^"]*"', "quoted", start).split("\n")
     sep = _delimiter([line for line in lines if line.strip()])
     places = range(1 + max(len(line.split(None if sep == SPACES else sep)) for line in lines))
@@ -177,8 +178,7 @@ def _delimiter(lines: list[str]) -> str:
         return dialect.delimiter if dialect and dialect.delimiter else common[0]
     # Spaces separate columns if they set numbers apart. A single column gets a delimiter that never occurs.
     first, middle = lines[0].split(), lines[len(lines) // 2].split()
-    is_aligned = len(first) > 1 and len(middle) > 1 and _has_number(middle)
-    return common[0] if common else SPACES if is_aligned else "\x1f"
+    return common[0] if common else SPACES if first[1:] and middle[1:] and _has_number(middle) else "\x1f"
 
 
 def _header_line(grid: pd.DataFrame) -> int:
@@ -217,7 +217,7 @@ def _tidied(cells: pd.DataFrame) -> pd.DataFrame:
     names = [" ".join(name.split()) or f"column {k + 1}" for k, name in enumerate(header)]
     for k, name in enumerate(names):
         if name in names[:k]:  # a second y becomes y.1, as in pandas
-            names[k] = next(new for j in itertools.count(1) if (new := f"{name}.{j}") not in names)
+            names[k] = next(new for j in range(1, len(names) + 1) if (new := f"{name}.{j}") not in names)
     is_used = [bool(name) or not cells.iloc[:, k].isin(blank).all() for k, name in enumerate(header)]
     return cells.set_axis(names, axis=1).loc[:, is_used].drop(skipped).rename_axis(index="line")
 

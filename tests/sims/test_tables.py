@@ -54,6 +54,10 @@ def assert_is_the_sample(table):
         RECORDS,
         json.dumps([dict(zip(HEADER, row, strict=True)) for row in ROWS], indent=1),
         f"```jsonl\n{RECORDS}\n```\n",
+        f'Here are the "results":\n\n~~~json\n{RECORDS}\n~~~\n\nThat is all.\n',
+        "[INFO] started\n" + RECORDS.replace("\n", "\n[INFO] saved\n"),
+        json.dumps(dict(zip(HEADER, zip(*ROWS, strict=True), strict=True)), indent=1),
+        pd.DataFrame(ROWS, columns=HEADER).to_json(),
         f"// exported today\n{RECORDS},\n\n",
         f"```csv\n{CLEAN}```",
         "| n | T (°C) | region | code |\n|--:|---|:-:|---|\n| 1024 | 0.5 | NA | 007 |\n"
@@ -119,6 +123,7 @@ def test_text_that_looks_like_a_number_or_a_gap_stays_text(read):
         ("n,y\n1,0.2\n2,0.4\nMean,0.3\n", "line 4 .* sums up"),
         ("n,y\n1,0,5\n2,0,25\n", "line 2 .*"),
         ('{"n": 1}\n{"n": 2, "y\n', "line 2 is not a whole JSON"),
+        ('Runs:\n```\n{"n": 1}\n2, "y": 3}\n```\n', "line 4 is not a whole JSON"),
         ("name,y\n" + "a,1\n" * 99 + "a\0b,1\n", "line 101 has a NUL"),
         ('n,y\n1,2\n2,"3\n4,5\n', "cannot be read"),
         (bytes(range(256)), "not text"),
@@ -206,6 +211,12 @@ def test_what_only_looks_like_a_comment_a_total_or_two_columns(read):
     assert read("reagent\ncompound 1\ncompound 2\n").shape == (2, 1)
     assert list(read("yield (%)\n0.5\n0.25\n")) == ["yield (%)"]
     assert list(read('#\t"n, all"\t128\n1\tx\t3\n')) == ["#", "n, all", "128"]
+
+
+@pytest.mark.parametrize("delimiter", [",", "\t"])
+def test_json_in_a_cell_is_text(read, delimiter):
+    cell = '"{""lr"": 1}"' if delimiter == "," else '{"lr": 1}'
+    assert read(f"config{delimiter}y\n" + f"{cell}{delimiter}2\n" * 2).y.tolist() == [2, 2]
 
 
 def test_cells_of_many_lines(read):
