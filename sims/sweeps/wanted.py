@@ -50,7 +50,7 @@ def wanted_rows(
     rows = rows.merge(stored[[*VERSIONED_ROW, *others]], on=VERSIONED_ROW, how="left")
     status = rows["status"].fillna(MISSING)
     for version in versions:
-        outcome = rows.get(outcome_name(version), pd.Series(index=rows.index)).fillna(MISSING).astype(str)
+        outcome = rows.get(outcome_name(version), pd.Series(index=rows.index)).astype("str").fillna(MISSING)
         cause = outcome.where(outcome == MISSING, f"failed: the measure {measure_name(version)}: " + outcome)
         status = status.mask((status == "ok") & (outcome != "ok") & asked[version].to_numpy(), cause)
     rows = with_measures(rows, versions).assign(status=status)
