@@ -22,7 +22,7 @@ def caveats(survey: Survey, group: Group, record: Record, rounding: float) -> li
         runs = "no replicates" if max(record["points"]["replicates"]) == 1 else "too few replicates"
         found.append(f"This rests on {runs}: the noise is taken from the scatter about a smooth curve.")
     elif record["rests_on"] == "standard errors" and survey.spread:
-        found.append(survey.spread.caveat())
+        found.append(f"This rests on {survey.spread.basis()}")
     if tied := [name for name in group.tied if name not in survey.x_columns]:
         found.append(f"Changing along with {', '.join(survey.variables)}: {', '.join(tied)}.")
     if group.pooled:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from sims import schema
-from sims.analysis.groups import Group, Splitter, codes, combined, distinct, parts
+from sims.analysis.codes import codes, combined, distinct, parts
+from sims.analysis.groups import Group, Splitter
 from sims.analysis.survey import Survey, in_brackets
 from sims.analysis.sweeps import SweepFinder, is_narrow
 
@@ -27,6 +28,9 @@ def find_groups(survey: Survey, by: Sequence[str] = ()) -> list[Group]:
     if found := ", ".join(name for name in survey.settings if name in used and name not in by):
         hint = "--ignore" if survey.replicate else "--ignore, or --replicate,"
         survey.notes.append(f"The rows are split by {found}: use {hint} for one that is no setting.")
+    for name in survey.settings:
+        if name in used and (empty := int(survey.table[name].isna().sum())):
+            survey.notes.append(f"Column {name!r} is empty in {empty} rows, which are kept apart.")
     return groups
 
 

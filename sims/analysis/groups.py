@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
+from sims.analysis.codes import codes, combined, crossing, distinct, one_to_one, parts
 from sims.analysis.means import off_the_chord
 
 # A column so named is a setting whatever its pattern, as two methods must never share a curve.
-SETTING_NAMES = re.compile(
-    r"(method|model|algo|algorithm|estimator|solver|scheme|optimi[sz]er|dataset|source|version|commit)"
-    r"([ _]name)?",
-    re.IGNORECASE,
+METHOD_NAMES = re.compile(
+    r"(method|model|algo|algorithm|estimator|solver|scheme|optimi[sz]er)([ _]name)?", re.IGNORECASE
 )
+# So are these, unless they only follow the size, as when the large runs were made later or elsewhere.
+ORIGIN_NAMES = re.compile(r"(dataset|source|version|commit)([ _]name)?", re.IGNORECASE)
+SIGNIFICANCE = 0.01
 
 
 @dataclass
@@ -49,29 +51,29 @@ class Splitter:
         varying = {name: values[rows] for name, values in self.codes.items() if np.ptp(values[rows])}
         # Splitting on what only follows the size would cut one curve in pieces, and could cut off its floor.
         tied = [name for name in varying if self._follows(name, varying[name], size)]
-        # A setting's values recur, and a column that only renames the replicates is none.
-        free = [name for name in varying if name not in tied and 2 * distinct(varying[name]) <= len(rows)]
+        recurring = [
+            name for name in varying if name not in tied and 2 * distinct(varying[name]) <= len(rows)
+        ]
+        # A column that only renames the replicates, as a run's name does, is no setting.
+        renaming = []
         if distinct(size, replicate) == len(rows):
-            free = [
-                name
-                for name in free
-                if SETTING_NAMES.fullmatch(name) or not one_to_one(varying[name], replicate)
-            ]
-        settings = [name for name in free if self._is_setting(name, rows)]
+            unnamed = [name for name in recurring if not _is_named_setting(name)]
+            renaming = [name for name in unnamed if one_to_one(varying[name], replicate)]
+        settings = [name for name in recurring if name not in renaming and self._is_setting(name, rows)]
         if not settings:
-            yield Group(rows, path, tied, free)
+            pooled = [name for name in recurring if not (name in renaming and name in self.text)]
+            yield Group(rows, path, tied, pooled)
             return
         # Split first on what is most fully crossed with the runs, and so least likely to be an outcome.
         name = max(
-            settings,
-            key=lambda name: (bool(SETTING_NAMES.fullmatch(name)), crossing(varying[name], size, replicate)),
+            settings, key=lambda name: (_is_named_setting(name), crossing(varying[name], size, replicate))
         )
         for part in parts(rows, varying[name]):
             yield from self.split(part, [*path, name])
 
     def _is_setting(self, name: str, rows: np.ndarray) -> bool:
         values, size, replicate = self.codes[name][rows], self.size[rows], self.replicate[rows]
-        if SETTING_NAMES.fullmatch(name):
+        if _is_named_setting(name):
             return True
         if distinct(size, replicate) < len(rows):  # runs collide, so something must tell them apart
             return distinct(size, replicate, values) > distinct(size, replicate)
@@ -84,31 +86,52 @@ class Splitter:
         # Each value may have replicates of its own, as when two methods were given different seeds.
         if distinct(replicate, values) > distinct(replicate):
             return False
-        is_crossed = crossing(values, size) >= 1 / 2
-        return (is_crossed or name in self.text) and _matters(
-            values[ran], size[ran], self.y[rows][ran], is_crossed
-        )
+        if crossing(values, size) < 1 / 2 and name not in self.text:
+            return False
+        return _matters(values[ran], size[ran], self.y[rows][ran])
 
     def _follows(self, name: str, values: np.ndarray, size: np.ndarray) -> bool:
         """Whether a column has one value at each point, and along a curve never returns to an earlier one."""
         if distinct(size, values) > distinct(size):
             return False
-        if SETTING_NAMES.fullmatch(name):  # unless it names the size, as in a table of ever larger models
+        if METHOD_NAMES.fullmatch(name):  # unless it names the size, as in a table of ever larger models
             return distinct(values) == distinct(size) > 2
         changes = np.count_nonzero(np.diff(values[np.argsort(size, kind="stable")]))
         return self.is_joint or bool(changes < distinct(values))
 
 
-def _matters(values: np.ndarray, size: np.ndarray, y: np.ndarray, if_unknown: bool) -> bool:
-    """Whether y differs between a column's values at the same size, by an F-test on their ranks."""
-    ranks = pd.Series(y).groupby(size).rank(pct=True)
-    within = ((ranks - ranks.groupby([size, values]).transform("mean")) ** 2).sum()
-    between = ((ranks - ranks.groupby(size).transform("mean")) ** 2).sum() - within
-    cells = distinct(size, values)
-    extra, left = cells - distinct(size), len(y) - cells
-    if left < extra / 2 or not extra:  # too few runs share a cell to show their noise
-        return if_unknown
-    return bool(between > 0 and (within == 0 or fdtrc(extra, left, between / extra / (within / left)) < 0.01))
+def _is_named_setting(name: str) -> bool:
+    return bool(METHOD_NAMES.fullmatch(name) or ORIGIN_NAMES.fullmatch(name))
+
+
+def _matters(values: np.ndarray, size: np.ndarray, y: np.ndarray) -> bool:
+    """Whether y differs between a column's values at the same size."""
+    cell = combined(size, values)
+    added, repeats = distinct(cell) - distinct(size), len(y) - distinct(cell)
+    if not added:
+        return False
+    if not repeats and crossing(values, size) >= 1 / 2:
+        return True  # nothing shows the noise, but one run for each value and size is the layout of a setting
+    ranks = pd.Series(y).groupby(size).rank(pct=True).to_numpy()
+    if repeats >= added / 2 and _explains(cell, _less_means(ranks, size), added, repeats):
+        return True
+    # A difference that all sizes have in common shows even with few repeats.
+    scale = pd.Series(abs(y)).groupby(size).transform("mean").to_numpy()
+    relative, added = y / np.where(scale > 0, scale, 1), distinct(values) - 1
+    return _explains(values, _less_means(relative, size), added, len(y) - distinct(size) - added)
+
+
+def _explains(labels: np.ndarray, residuals: np.ndarray, added: int, left: int) -> bool:
+    """The F-test of a mean for each label, which adds some parameters and leaves some degrees of freedom."""
+    within = (_less_means(residuals, labels) ** 2).sum()
+    between = (residuals**2).sum() - within
+    if left < 1 or between <= 1e-24:
+        return False
+    return bool(within == 0 or fdtrc(added, left, (between / added) / (within / left)) < SIGNIFICANCE)
+
+
+def _less_means(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return values - pd.Series(values).groupby(labels).transform("mean").to_numpy()
 
 
 def _zigzags(values: np.ndarray, x: np.ndarray, y: np.ndarray) -> bool:
@@ -122,43 +145,3 @@ def _zigzags(values: np.ndarray, x: np.ndarray, y: np.ndarray) -> bool:
         return True
     # A floor bends a curve one way only, so both directions must show.
     return bool(min(together.max(), -together.min()) > 4 * np.median(abs(alone)) + 1e-9)
-
-
-def codes(values: pd.Series | np.ndarray) -> np.ndarray:
-    """Each value's place among the sorted distinct values, with one place for the missing."""
-    return pd.factorize(values, sort=True, use_na_sentinel=False)[0]
-
-
-def combined(*columns: np.ndarray) -> np.ndarray:
-    """One code for each distinct row of several columns of codes, in their sorted order."""
-    result = columns[0]
-    for values in columns[1:]:
-        result = _renumbered(result * (values.max(initial=0) + 1) + values)
-    return result
-
-
-def _renumbered(values: np.ndarray) -> np.ndarray:
-    """`codes` of whole numbers from 0 up. Where they are few, counting them is quicker than hashing."""
-    if values.max(initial=0) > 8 * len(values):
-        return codes(values)
-    return (np.cumsum(np.bincount(values) > 0) - 1)[values]
-
-
-def distinct(*columns: np.ndarray) -> int:
-    """How many different rows these columns of codes have."""
-    return int(_renumbered(combined(*columns)).max(initial=-1)) + 1
-
-
-def one_to_one(a: np.ndarray, b: np.ndarray) -> bool:
-    return distinct(a) == distinct(b) == distinct(a, b)
-
-
-def crossing(values: np.ndarray, *others: np.ndarray) -> float:
-    """The share of all combinations of a column's values with the others' rows that occur."""
-    return distinct(values, *others) / (distinct(values) * distinct(*others))
-
-
-def parts(rows: np.ndarray, values: np.ndarray) -> list[np.ndarray]:
-    """The rows, split by the codes that they have."""
-    order = np.argsort(values, kind="stable")
-    return np.split(rows[order], np.flatnonzero(np.diff(values[order])) + 1)

@@ -60,7 +60,7 @@ class Question:
 
 def rates(table: pd.DataFrame, question: Question) -> tuple[list[Record], list[str]]:
     """The records, and notes on how the table was taken apart."""
-    table, metrics, notes = to_long(table, list(dict.fromkeys(question.y)))
+    table, metrics, notes = to_long(table, question.x, question.y)
     variables = list(question.x) or _variables_of_bound(table, question, notes)
     outcomes = [metric for metric in metrics if metric in table] if len(metrics) > 1 else []
     records = []

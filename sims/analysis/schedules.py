@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sims.analysis.groups import codes, combined, distinct, parts
+from sims.analysis.codes import codes, combined, distinct, parts
 
 MIN_CELLS = 3  # fewer cells in a line may be there by chance
 BENDS = (0.3, 0.15, 0.07)  # the curvature that costs a path as much as a cell earns it, tried in turn

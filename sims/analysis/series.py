@@ -33,7 +33,7 @@ def find_series(
     table: pd.DataFrame, x: str, y: Sequence[str], choices: Choices
 ) -> tuple[list[Series], list[str]]:
     """A series for each metric and each curve, and notes on how the table was taken apart."""
-    table, metrics, notes = to_long(table, list(dict.fromkeys(y)))
+    table, metrics, notes = to_long(table, [x], y)
     found = []
     for metric in metrics:
         survey = Survey(table, [x], metric, choices, outcomes=metrics, categories=True)
@@ -61,7 +61,7 @@ def _series(survey: Survey, group: Group, name: dict[str, Any]) -> Series:
         )
         points = points.assign(sem=given["sem"], count=given["count"])
         if survey.spread:
-            survey.notes.append(survey.spread.caveat().replace("This rests", "The intervals rest"))
+            survey.notes.append(f"The intervals rest on {survey.spread.basis()}")
     points = points[points["mean"].notna()]
     reach = stdtrit(points["count"].to_numpy() - 1, 0.975) * points["sem"].to_numpy()
     x, mean, incomplete = points.index.to_numpy(), points["mean"].to_numpy(), points["incomplete"].to_numpy()

@@ -1,53 +1,37 @@
-"""Tables that have no row for each run: a column for each seed, or a mean with its spread."""
+"""Bringing a table into one shape: a row for each run or mean, and a column for each metric."""
 
+import itertools
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from rcgdm.errors import InputError
 from rcgdm.formula import columns_in
-from rcgdm.names import find_column, matching_columns
-from sims.analysis.runs import MIN_REPLICATES, Summary
+from rcgdm.names import matching_columns
+from sims.analysis.spread import MEAN_WORDS, OTHER_STATISTICS, is_measurement, words
 from sims.tables import numbers
 
 SEED = re.compile(r"(?<![a-z])(seed|replicate|rep|run|trial|fold)[\s_=#.-]*(\d+)", re.IGNORECASE)
 NUMBERED = re.compile(r"()[\s_.-]*(\d+)$")
-MEAN_WORDS = {"mean", "avg", "average"}
-DEVIATION_WORDS = {"std", "sd", "stdev", "stddev", "stdv", "standarddeviation"}
-ERROR_WORDS = {"se", "sem", "stderr", "stderror", "standarderror"}
-STATISTICS = {"mean", "std", "sem", "count", "size", "median", "min", "max", "var"}
-COUNT = re.compile(r"(n|num|no)?(count|runs|seeds|reps|replicates|repeats|trials)")
+STATISTICS = {"mean", "std", "sem", *OTHER_STATISTICS}  # as pandas names them
 PLUS_MINUS = r"\s*\(?\s*(?:±|\+/?-|\\pm)\s*|\s+\("  # not 0.26(1), whose bracket counts last digits
+Families = dict[str, dict[int, str]]  # for each metric, its column for each seed
 
 
-def to_long(table: pd.DataFrame, metrics: Sequence[str]) -> tuple[pd.DataFrame, list[str], list[str]]:
-    """The table with a row for each run if it had a column for each seed, the metrics in it, and notes."""
-    table = _with_one_header(table)
-    families = _seed_families(table, metrics)
-    if not families:
-        return _split_plus_minus(table, metrics), list(metrics), []
-    used = {column for family in _families(table, SEED).values() for column in family.values()}
-    used |= {column for family in families.values() for column in family.values()}
-    seeds = sorted({seed for family in families.values() for seed in family})
-    rest = table[[name for name in table if name not in used]]
-    runs = [
-        rest.assign(
-            **{
-                name: numbers(table, family[seed]) if seed in family else np.nan
-                for name, family in families.items()
-            },
-            replicate=seed,
-        )
-        for seed in seeds
-    ]
-    notes = [
-        f"Columns {', '.join(family.values())} are taken for the replicates of {name}."
-        for name, family in families.items()
-    ]
-    return pd.concat(runs), list(families), notes
+def to_long(
+    table: pd.DataFrame, variables: Sequence[str], metrics: Sequence[str]
+) -> tuple[pd.DataFrame, list[str], list[str]]:
+    """The table in that shape, the names that the metrics have in it, and notes on what was changed."""
+    metrics, notes = list(dict.fromkeys(metrics)), list[str]()
+    table = _with_labels_repeated(_with_one_header(table), metrics, notes)
+    if len(variables) == len(metrics) == 1:
+        table = _with_a_row_for_each_size(table, variables[0], metrics[0], notes)
+    if families := _seed_families(table, metrics):
+        return _with_a_row_for_each_seed(table, families, notes), list(families), notes
+    table = _with_means_named(table, metrics, notes)
+    return _split_plus_minus(table, metrics), metrics, notes
 
 
 def _with_one_header(table: pd.DataFrame) -> pd.DataFrame:
@@ -66,24 +50,62 @@ def _with_one_header(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**{name: numbers(table, name) for name in statistics.index}).rename(columns=names)
 
 
-def _seed_families(table: pd.DataFrame, metrics: Sequence[str]) -> dict[str, dict[int, str]]:
-    """For each metric, its column for each seed. Empty unless that is what every metric asks for."""
+def _with_labels_repeated(table: pd.DataFrame, metrics: Sequence[str], notes: list[str]) -> pd.DataFrame:
+    """Columns before the metric may name blocks of equal length only once, as merged cells do in a CSV."""
+    read = {name for metric in metrics if _is_readable(metric, table) for name in columns_in(metric, table)}
+    for name in itertools.takewhile(lambda name: name not in read, table.columns):
+        starts = np.flatnonzero(table[name].notna())
+        lengths = np.diff([*starts, len(table)])
+        if len(starts) < 2 or starts[0] > 0 or not lengths.min() == lengths.max() > 1:
+            continue
+        table = table.assign(**{name: table[name].ffill()})
+        notes.append(f"In column {name!r}, an empty cell is taken to repeat the one above.")
+    return table
+
+
+def _with_a_row_for_each_size(table: pd.DataFrame, x: str, metric: str, notes: list[str]) -> pd.DataFrame:
+    """As in a paper, the columns may be sizes, such as 128 or n=128. The user then names x and the metric."""
+    if any(not name.isidentifier() or matching_columns(table, name) for name in (x, metric)) or x == metric:
+        return table
+    heading = re.compile(rf"({x}[\s_=]*)?(\d+\.?\d*(?:e[+-]?\d+)?)", re.IGNORECASE)
+    found = {name: match for name in table if (match := heading.fullmatch(name))}
+    sizes = {name: float(match[2]) for name, match in found.items()}
+    may_be_seeds = _are_consecutive(list(sizes.values())) and not any(match[1] for match in found.values())
+    if len(sizes) < 2 or may_be_seeds:
+        return table
+    notes.append(f"Columns {', '.join(sizes)} are taken for values of {x}, and their cells for {metric}.")
+    rest = table.drop(columns=list(sizes))
+    return pd.concat(rest.assign(**{x: size, metric: table[name].to_numpy()}) for name, size in sizes.items())
+
+
+def _with_a_row_for_each_seed(table: pd.DataFrame, families: Families, notes: list[str]) -> pd.DataFrame:
+    every_family = [*families.values(), *_families(table, SEED).values()]
+    rest = table.drop(columns=[column for family in every_family for column in family.values()])
+    runs = []
+    for seed in sorted({seed for family in families.values() for seed in family}):
+        values = {name: numbers(table, family[seed]) for name, family in families.items() if seed in family}
+        runs.append(rest.assign(**values, replicate=seed))
+    for name, family in families.items():
+        notes.append(f"Columns {', '.join(family.values())} are taken for the replicates of {name}.")
+    return pd.concat(runs)
+
+
+def _seed_families(table: pd.DataFrame, metrics: Sequence[str]) -> Families:
+    """Empty unless every metric asks for columns of seeds: by their own names, or by what they share."""
     by_seed = _families(table, SEED)
     named = [found[0] for metric in metrics if (found := matching_columns(table, metric))]
     if len(named) == len(metrics) > 1:  # as in --y seed0 seed1 seed2
-        chosen = {
-            stem or "value": {k: c for k, c in family.items() if c in named}
-            for stem, family in by_seed.items()
-        }
-        chosen = {stem: family for stem, family in chosen.items() if len(family) > 1}
+        chosen = {stem or "value": family for stem, family in _families(named, SEED).items()}
         return chosen if sum(map(len, chosen.values())) == len(named) else {}
-    families = {**_families(table, NUMBERED), **by_seed}
+    # Without a word such as seed, only numbers that count up are replicates: d2, d4 and d8 are not.
+    numbered = _families(table, NUMBERED)
+    families = {stem: family for stem, family in numbered.items() if _are_consecutive(list(family))} | by_seed
     chosen = {}
     for metric in metrics:
-        name = metric.rstrip("*_") or metric
         if _is_readable(metric, table):
             return {}
         # Both `error` and `error_seed` ask for error_seed0, error_seed1 and so on.
+        name = metric.rstrip("*_") or metric
         stems = matching_columns(families, name) or matching_columns(by_seed, _stem(name + "0", SEED))
         if not stems and len(metrics) == 1 and list(by_seed or families) == [""] and name.isidentifier():
             stems = [""]  # the seeds' columns do not say what they hold, so any name for it will do
@@ -93,13 +115,17 @@ def _seed_families(table: pd.DataFrame, metrics: Sequence[str]) -> dict[str, dic
     return chosen
 
 
-def _families(table: pd.DataFrame, pattern: re.Pattern[str]) -> dict[str, dict[int, str]]:
+def _families(columns: Iterable[str], pattern: re.Pattern[str]) -> Families:
     """Columns that differ only in a number, by the rest of their name."""
-    families: dict[str, dict[int, str]] = {}
-    for name in table:
+    families: Families = {}
+    for name in columns:
         if match := pattern.search(name):
             families.setdefault(_stem(name, pattern), {})[int(match[2])] = name
     return {stem: family for stem, family in families.items() if len(family) > 1}
+
+
+def _are_consecutive(values: Sequence[float]) -> bool:
+    return bool((np.diff(sorted(values)) == 1).all())
 
 
 def _stem(name: str, pattern: re.Pattern[str]) -> str:
@@ -114,6 +140,20 @@ def _is_readable(formula: str, table: pd.DataFrame) -> bool:
     return True
 
 
+def _with_means_named(table: pd.DataFrame, metrics: Sequence[str], notes: list[str]) -> pd.DataFrame:
+    """A metric `error` that is no column may mean `error_mean`, or a `mean` that is all that was measured."""
+    for metric in (metric for metric in metrics if metric.isidentifier() and not _is_readable(metric, table)):
+        means = [name for name in table if MEAN_WORDS & set(words(name))]
+        subjects = {name: [word for word in words(name) if word not in MEAN_WORDS] for name in means}
+        found = [name for name in means if subjects[name] == words(metric)]
+        if not found and means == [name for name in table if is_measurement(table, name)]:
+            found = [name for name in means if not subjects[name]]
+        if len(found) == 1:
+            table = table.rename(columns={found[0]: metric})
+            notes.append(f"Column {found[0]!r} is taken for {metric}.")
+    return table
+
+
 def _split_plus_minus(table: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
     """A metric written as 0.26 ± 0.01 or 0.26 (0.01) becomes a mean and a standard deviation."""
     for name in [column for metric in metrics for column in matching_columns(table, metric)[:1]]:
@@ -123,63 +163,3 @@ def _split_plus_minus(table: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFra
             if halves.shape[1] == 2 and halves[1].notna().sum() > cells.notna().sum() / 2:
                 table = table.assign(**{name: halves[0].to_numpy(), f"{name} std": halves[1].to_numpy()})
     return table
-
-
-@dataclass(frozen=True)
-class Spread:
-    """The columns that give the noise of a metric whose rows are means."""
-
-    column: str
-    is_standard_error: bool  # or else it is the standard deviation of one run
-    count: str | int | None  # a column or a number
-
-    @classmethod
-    def find(
-        cls, table: pd.DataFrame, metric: str, std: str | None, count: str | int | None
-    ) -> "Spread | None":
-        """The spread that the user named, or else the one whose name goes with the metric's."""
-        own = matching_columns(table, metric)[:1]
-        stem = [word for word in _words(own[0]) if word not in MEAN_WORDS] if own else []
-        # What each column's name says beyond the metric's. Those that repeat the metric's name come first.
-        others = sorted(
-            (name for name in table if name not in own), key=lambda name: not set(stem) <= set(_words(name))
-        )
-        rests = {name: "".join(word for word in _words(name) if word not in stem) for name in others}
-        bare = {name: "".join(_words(name)) for name in others}
-        spreads = [
-            name for name in others if own and {rests[name], bare[name]} & (DEVIATION_WORDS | ERROR_WORDS)
-        ]
-        if std is None and not spreads:
-            return None
-        if count is None:
-            count = next((name for name in others if COUNT.fullmatch(rests[name])), None)
-        elif not isinstance(count, int):
-            count = int(count) if count.isdecimal() else find_column(table, count)
-        if std is not None:
-            return cls(find_column(table, std), False, count)
-        return cls(spreads[0], bool({rests[spreads[0]], bare[spreads[0]]} & ERROR_WORDS), count)
-
-    @property
-    def columns(self) -> list[str]:
-        return [self.column, self.count] if isinstance(self.count, str) else [self.column]
-
-    def summary(self, rows: pd.DataFrame) -> Summary:
-        """With no count, the fewest runs that allow a verdict are assumed, which widens the intervals."""
-        if isinstance(self.count, str):
-            count = np.nan_to_num(numbers(rows, self.count)).clip(1)
-        else:
-            count = np.full(len(rows), self.count or MIN_REPLICATES)
-        spread = numbers(rows, self.column)
-        return Summary(spread if self.is_standard_error else spread / np.sqrt(count), count)
-
-    def caveat(self) -> str:
-        kind = "standard errors" if self.is_standard_error else "standard deviations"
-        start = f"This rests on the {kind} in column {self.column!r}"
-        if self.count is None:
-            return f"{start}, taken to be of only {MIN_REPLICATES} runs each: give their number with --count."
-        runs = f"the counts in {self.count!r}" if isinstance(self.count, str) else f"{self.count} runs each"
-        return f"{start}, and on {runs}."
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))]

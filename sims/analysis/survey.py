@@ -13,16 +13,21 @@ from rcgdm.errors import InputError
 from rcgdm.formula import columns_in, evaluate
 from rcgdm.names import find_column, matching_columns
 from sims import schema
+from sims.analysis.codes import codes, combined, distinct
 from sims.analysis.failures import find_failures
-from sims.analysis.groups import Group, codes, combined, distinct
+from sims.analysis.groups import Group
 from sims.analysis.labels import slips
 from sims.analysis.runs import MIN_REPLICATES, Replicates
 from sims.analysis.select import Condition, select
-from sims.analysis.shapes import Spread
+from sims.analysis.spread import Spread, find_spread
 from sims.tables import numbers
 
 REPLICATE_NAMES = ("replicate", "rep", "seed", "random_state", "trial", "repeat", "run", "repetition", "fold")
-SEED_NAME = re.compile(r".*[ _./]seed", re.IGNORECASE)
+# Other spellings of those, such as rng_seed, trial_id or Seed #.
+REPLICATE_LIKE = re.compile(
+    rf"(.*[ _./]seed|replica(tion)?|{'|'.join(REPLICATE_NAMES)})[ _]?(id|idx|index|no\.?|nr|num|number|#)?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,7 @@ class Survey:
         categories: bool = False,
     ) -> None:
         self.variables, self.metric, self.ours = list(variables), metric, is_ours(table)
-        self.x_columns = [name for formula in variables for name in _columns("--x", formula, table)]
+        self.x_columns = list(dict.fromkeys(name for x in variables for name in _columns("--x", x, table)))
         self.y_columns = _columns("--y", metric, table)
         self.by, self.ignored = find_columns(table, choices.by), find_columns(table, choices.ignore)
         no_status = self.x_columns + self.y_columns + self.ignored
@@ -84,9 +89,7 @@ class Survey:
             if f"{name}.1" in table:
                 self.notes.append(f"The first column {name!r} is used. For the second, write '{name}.1'.")
         self.replicate = self._replicate_column(choices.replicate)
-        self.spread = None
-        if not self.replicate or choices.std:
-            self.spread = Spread.find(table.drop(columns=self.x_columns), metric, choices.std, choices.count)
+        self.spread = self._spread(choices, len(outcomes))
         self.settings = self._candidates([*outcomes, *status])
         self.categories: list[str] = []
         self.x = np.column_stack([self._variable(formula, categories) for formula in variables])
@@ -114,6 +117,8 @@ class Survey:
         size = self.sizes(rows)
         if self.spread and distinct(size) == len(rows):
             return self.spread.summary(self.table.iloc[rows])
+        if self.spread:
+            self.notes.append(f"Column {self.spread.column!r} is not used where a size has several rows.")
         labels = self.table[self.replicate].to_numpy()[rows] if self.replicate else rows
         repeated = pd.DataFrame({"size": size, "label": labels}).duplicated(keep=False).to_numpy()
         repeated = repeated & np.isfinite(self.x[rows]).all(axis=1) & pd.notna(labels)
@@ -133,10 +138,23 @@ class Survey:
             return find_column(self.table, asked)
         free = [name for name in self.table if name not in (*self.x_columns, *self.y_columns, *self.by)]
         found = [column for name in REPLICATE_NAMES for column in matching_columns(free, name)]
-        found += [name for name in free if SEED_NAME.fullmatch(name)]
+        others = [name for name in free if REPLICATE_LIKE.fullmatch(name)]
+        found += sorted(others, key=lambda name: "seed" not in name.lower())
+        found = [name for name in found if not _holds_words(self.table[name])]  # runs called adam and sgd
         if found and found[0] != "replicate":
             self.notes.append(f"Column {found[0]!r} is taken to name the replicates.")
         return found[0] if found else None
+
+    def _spread(self, choices: Choices, metrics: int) -> Spread | None:
+        """Beside a column of replicates, rows are single runs unless the user says otherwise."""
+        if choices.std and metrics > 1:
+            raise InputError("--std goes with one --y. For several, call the spreads error_std and the like.")
+        spread = None
+        if not self.replicate or choices.std or choices.count is not None:
+            spread = find_spread(self.table, self.metric, self.x_columns, choices.std, choices.count)
+        if spread is None and choices.count is not None:
+            raise InputError(f"--count goes with a spread, and {self.metric} has none: name it with --std.")
+        return spread
 
     def _candidates(self, outcomes: list[str]) -> list[str]:
         """The columns that may be settings. In our own tables they are known by name."""
@@ -237,6 +255,12 @@ def _columns(option: str, formula: str, table: pd.DataFrame) -> list[str]:
     if not (names := columns_in(formula, table)):
         raise InputError(f"{option} must name a column, and {formula!r} names none.")
     return names
+
+
+def _holds_words(column: pd.Series) -> bool:
+    if pd.api.types.is_numeric_dtype(column) or 2 * column.nunique() > len(column):
+        return False
+    return all(re.fullmatch(r"\D{3,}", str(value)) for value in column.dropna().unique())
 
 
 def _holds_names(column: pd.Series) -> bool:

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from sims.analysis.groups import Group, codes, combined, crossing, distinct, one_to_one, parts
+from sims.analysis.codes import codes, combined, crossing, distinct, one_to_one, parts
+from sims.analysis.groups import Group
 from sims.analysis.rule import MIN_RANGE
 from sims.analysis.schedules import MIN_CELLS, Paths
 

@@ -165,6 +165,98 @@ def test_tables_without_a_row_for_each_run(rates, slope, verdict):
     )
 
 
+def summary(slope=-0.5):
+    return sweep(slope).groupby("n", as_index=False).error.agg(["mean", "std", "count"])
+
+
+@pytest.mark.parametrize(("y", "power"), [("1000*mean", 1), ("1-accuracy", 1), ("mean^2", 2)])
+@pytest.mark.parametrize("std", [None, "std"])
+def test_a_spread_goes_through_the_metric_s_formula(y, power, std):
+    table = summary()
+    plain = sims.rates(table, "n", "mean").iloc[0]
+    if "accuracy" in y:
+        table = table.assign(mean=1 - table["mean"]).rename(columns={"mean": "accuracy"})
+    record = sims.rates(table, "n", y, std=std).iloc[0]
+    assert [record.low, record.high] == pytest.approx([power * plain.low, power * plain.high])
+
+
+def test_a_plain_spread_belongs_to_the_measurement_before_it(rates):
+    ridge, knn = summary(), summary(-0.25)
+    table = pd.concat([ridge.n, ridge["mean"], ridge["std"], knn["mean"], 3 * knn["std"]], axis=1)
+    records, _ = rates([table.set_axis(["n", "ridge", "std", "knn", "std"], axis=1)], "--x n --y ridge knn")
+    assert ["'std'" in records[0]["caveat"], "'std.1'" in records[1]["caveat"]] == [True, True]
+    timed = ridge[["n", "mean"]].assign(seconds=np.sqrt(ridge.n), std=1e-9)
+    assert rates([timed], "--x n --y mean")[0][0]["rests_on"] == "scatter"
+    assert "one --y" in rates([timed], "--x n --y mean seconds --std std")
+
+
+def test_a_setting_called_std_is_no_spread(rates):
+    table = pd.concat([sweep(std=0.1), sweep(-0.2, std=0.5)]).drop(columns=["seed", "seconds"])
+    assert verdicts(rates([table])[0]) == {(0.1,): "tight", (0.5,): "violated"}
+
+
+@pytest.mark.parametrize("prefix", ["", "error_"])
+def test_a_mean_answers_to_the_name_of_its_metric(rates, prefix):
+    (record,), notes = rates([summary().set_index("n").add_prefix(prefix).reset_index()])
+    assert (record["verdict"], record["replicates"]) == ("tight", 6) and "taken for error" in notes
+    assert "no column 'error'" in rates([summary().assign(loss=lambda t: np.sqrt(t.n))])
+
+
+@pytest.mark.parametrize("count", ["0", "2.5"])
+def test_a_count_is_never_ignored(rates, count):
+    assert "whole number" in rates([summary()], f"{ASK} --count {count}")
+    assert "has none" in rates([sweep()], f"{ASK} --count 6")
+
+
+@pytest.mark.parametrize("prefix", ["", "n="])
+def test_a_column_for_each_size(rates, prefix):
+    table = pd.concat([sweep(method="a"), sweep(-0.2, method="b")])
+    wide = table.pivot(index=["method", "seed"], columns="n", values="error").add_prefix(prefix)
+    assert rates([wide.reset_index()])[0] == rates([table])[0]
+
+
+def test_columns_of_settings_are_no_replicates(rates):
+    table = pd.concat([sweep(seeds=[0], d=d) for d in (2, 4, 8)])
+    assert "no column 'error'" in rates([table.pivot(index="n", columns="d", values="error").reset_index()])
+
+
+def test_labels_that_stand_once_for_each_block(rates):
+    table = pd.concat([sweep(method="a"), sweep(-0.2, method="b")])[["method", "n", "seed", "error"]]
+    sparse = table.assign(n=table.n.where(table.seed == 0), method=table.method.mask(table.index > 0))
+    assert rates([sparse])[0] == rates([table])[0]
+    assert (
+        "'method' is empty in 6 rows"
+        in rates([table.assign(method=table.method.mask(lambda m: (m == "a") & (table.n == 128)))])[1]
+    )
+
+
+@pytest.mark.parametrize("name", ["trial_id", "Seed #", "run_idx", "rng_seed", "Replication"])
+def test_the_names_of_replicates(rates, name):
+    assert rates([sweep().rename(columns={"seed": name})])[0] == rates([sweep()])[0]
+
+
+def test_runs_that_are_named_after_their_methods(rates):
+    table = pd.concat([sweep(seeds=[0], run="adam"), sweep(-0.2, seeds=[0], run="sgd")]).drop(columns="seed")
+    assert verdicts(rates([table])[0]) == {("adam",): "tight", ("sgd",): "violated"}
+
+
+@pytest.mark.parametrize("name", ["commit", "version", "source"])
+def test_large_runs_that_were_made_later_keep_their_floor(rates, name):
+    table = sweep().assign(error=lambda t: t.error * np.sqrt(t.n / t.n.clip(upper=2048)))
+    (record,), _ = rates([table.assign(**{name: np.where(table.n <= 2048, "old", "new")})])
+    assert record["verdict"] == "violated" and f"with n: {name}" in record["caveat"]
+
+
+def test_a_few_runs_without_seeds_are_split_by_settings_and_seldom_by_chance():
+    rng, by_chance = np.random.default_rng(0), 0
+    for _ in range(20):
+        table = sweep(seeds=range(3)).drop(columns="seed")
+        by_chance += len(sims.rates(table.assign(gpu=rng.integers(4, size=len(table))), "n", "error")) > 1
+        two = pd.concat([sweep(seeds=range(2), lr=1), sweep(-0.4, range(2), lr=2)]).drop(columns="seed")
+        assert len(sims.rates(two.sample(frac=0.75, random_state=rng), "n", "error")) == 2
+    assert by_chance <= 2
+
+
 def test_each_metric_gets_its_verdict(rates):
     records, _ = rates([sweep().assign(knn=sweep(-0.25).error)], f"{ASK} --y knn")
     assert [(r["metric"], r["verdict"]) for r in records] == [("error", "tight"), ("knn", "violated")]
