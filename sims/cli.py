@@ -20,6 +20,12 @@ COMMANDS = {
     "figures": "draw the figures from stored results",
     "design": "propose better designs from a table of past ones",
 }
+EXAMPLES = """examples:
+  rcgdm verify                                      check the paper's claims
+  rcgdm run -m n2=256,1024,4096 d=2,4 out=sweep     sweep two settings
+  rcgdm plot sweep --x n2 --y e1 --out sweep.pdf    draw that sweep
+
+Each command has its own --help."""
 SWEEPS = ("verify", "run")
 RESUME = " Finished jobs are kept: run the same command again to resume."
 MAKE_ROOM = " Finished jobs are kept: make room, and run the same command again to resume."
@@ -36,6 +42,16 @@ class Once(argparse.Action):
             values = [*getattr(namespace, self.dest), *values]
         parser.given.add(self.dest)
         setattr(namespace, self.dest, values)
+
+
+class Version(argparse.Action):
+    """Looks the version up only when it is asked for, which keeps every other start quick."""
+
+    def __call__(self, parser: Any, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"rcgdm {version('rcgdm')}")
+        parser.exit()
 
 
 class Parser(argparse.ArgumentParser):
@@ -61,7 +77,8 @@ class Parser(argparse.ArgumentParser):
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     atexit.register(gc.freeze)  # collecting torch's objects on the way out would take half a second
-    parser = Parser(prog="rcgdm", description="Check diffusion theory by experiment.")
+    parser = Parser(prog="rcgdm", description="Check diffusion theory by experiment.", epilog=EXAMPLES)
+    parser.add_argument("--version", action=Version, nargs=0, help="show the version, and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         commands.add_parser(name, help=summary)

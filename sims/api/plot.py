@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.mathtext import MathTextParser
 
 from rcgdm.errors import InputError
-from sims.analysis.series import find_series
+from sims.analysis.series import Series, find_series
 from sims.analysis.survey import Choices, find_columns
 from sims.api.tables import (
     Conditions,
@@ -80,6 +80,8 @@ def plot(
     curves, panels = find_columns(rows, listed(by)), find_columns(rows, listed(panel))
     choices = Choices(replicate, curves + panels, conditions(where), listed(ignore), std, count)
     series, notes = find_series(rows, x, listed(y), choices)
+    if unused := _unused_labels(renamed, x, series):
+        notes.append(f"The figure has nothing called {' or '.join(unused)} to label.")
     look = Look(
         wording=Wording(uses_paper_names(rows), renamed),
         by=curves,
@@ -102,6 +104,13 @@ def plot(
         style.save(figure, out)
     show_notes([] if quiet else notes)
     return figure
+
+
+def _unused_labels(labels: Mapping[str, str], x: str, series: Sequence[Series]) -> list[str]:
+    shown = {x}
+    for one in series:
+        shown.update([one.metric, *one.categories, *one.group, *map(str, one.group.values())])
+    return [repr(name) for name in labels if name not in shown]
 
 
 def _check_mathematics(text: str) -> None:

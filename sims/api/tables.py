@@ -20,6 +20,8 @@ Conditions: TypeAlias = Names | Mapping[str, Any]
 
 def load(table: Table, sheet: str | None = None, encoding: str | None = None) -> pd.DataFrame:
     """The rows of a data frame, of a file, or of a folder that `run` or `verify` wrote."""
+    if (sheet or encoding) and (isinstance(table, pd.DataFrame) or Path(str(table)).is_dir()):
+        raise InputError("--sheet and --encoding say how to read a file, and this table is none.")
     if isinstance(table, pd.DataFrame):
         rows = _flattened(table)
     elif not isinstance(table, str | Path):

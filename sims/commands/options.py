@@ -2,9 +2,11 @@
 
 import argparse
 import os
+import sys
 from typing import Any
 
 SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+ROW_LISTS = ("--by", "--where", "--ignore")
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:
@@ -37,17 +39,27 @@ def add_row_options(parser: argparse.ArgumentParser) -> None:
     add_table_options(parser)
 
 
+def note_replaced(overrides: list[str]) -> None:
+    """As in Hydra, the last override of a key wins, so that a script can add its own. We say when it does."""
+    latest: dict[str, str] = {}
+    for override in (word for word in overrides if "=" in word):
+        key = override.partition("=")[0].lstrip("+")
+        if latest.setdefault(key, override) != override:
+            print(f"note: {override} replaces {latest[key]}.", file=sys.stderr)
+            latest[key] = override
+
+
 def one_value_each(argv: list[str], options: list[str]) -> list[str]:
     """Write `--exponent -1/2 1` as `--exponent=-1/2 --exponent=1`. A table may still follow the values."""
     words: list[str] = []
-    option = None
+    option, table_is_later = None, bool(argv) and argv[0].startswith("--")
     for word in argv:
         if word.startswith("--") or word == "-h":
-            option = word if word in options else None
+            option = word if word in [*options, *ROW_LISTS] else None
             words.append(word)
         elif option and words[-1] == option:
             words[-1] = f"{option}={word}"
-        elif option and not (argv[0].startswith("--") and os.path.exists(word)):
+        elif option and not (table_is_later and os.path.exists(word)):
             words.append(f"{option}={word}")
         else:
             words.append(word)

@@ -13,16 +13,27 @@ EXAMPLES = """examples:
 
 
 def main(argv: list[str]) -> int:
-    options = vars(_parser().parse_args(one_value_each(argv, ["--x", "--y"])))
-    if wrong := [text for text in options["labels"] if "=" not in text]:
-        raise InputError(f"--label takes NAME=TEXT, not {wrong[0]!r}.")
-    options["labels"] = dict(text.split("=", 1) for text in options["labels"])
+    options = vars(_parser().parse_args(one_value_each(argv, ["--x", "--y", "--panel", "--label"])))
+    if {"--overlay", "--no-overlay"} <= set(argv):
+        raise InputError("Give --overlay or --no-overlay, and not both.")
+    options["labels"] = _labels(options["labels"])
 
     from sims.api.plot import plot
 
     plot(**options)
     print(f"wrote {options['out']}")
     return 0
+
+
+def _labels(words: list[str]) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for word in words:
+        name, equals, text = word.partition("=")
+        if not equals:
+            raise InputError(f"--label takes NAME=TEXT, not {word!r}.")
+        if labels.setdefault(name, text) != text:
+            raise InputError(f"--label gives {name} two names: keep one.")
+    return labels
 
 
 def _parser() -> Parser:

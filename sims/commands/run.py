@@ -10,6 +10,7 @@ from rcgdm.errors import InputError
 from sims.api import overview
 from sims.api.run import carry_out, planned
 from sims.cli import Parser
+from sims.commands.options import note_replaced
 from sims.schema import PARTS
 from sims.sweeps.compose import OUR_CONFIGS, composer, user_paths
 from sims.sweeps.logs import shown_logs
@@ -41,6 +42,7 @@ def main(argv: list[str]) -> int:
     if args.resolve or args.package:
         raise InputError("--resolve and --package go with --cfg.")
 
+    note_replaced(args.overrides)
     with shown_logs():
         sweeps = planned(args.overrides, {}, args.config_dir, args.config_name, args.multirun)
         typed = [key_of(word) for word in args.overrides]

@@ -3,6 +3,7 @@
 import argparse
 
 from sims.cli import Parser
+from sims.commands.options import note_replaced
 
 EXAMPLES = """\
 examples:
@@ -35,6 +36,7 @@ def main(argv: list[str]) -> int:
         names = [word for word in args.words if not is_override(word)]
         print_studies(select(names or ["all"], all_studies(user_paths(args.config_dir))))
         return 0
+    note_replaced(args.words)
     with shown_logs():
         outcome = run_studies(args.words, args.config_dir, {})
     print_verdicts(outcome.verdicts, args.verbose)

@@ -10,6 +10,8 @@ import numpy as np
 from matplotlib.colors import ListedColormap, LogNorm, Normalize
 
 from rcgdm.errors import InputError
+from sims import schema
+from sims.analysis.groups import METHOD_NAMES
 from sims.analysis.series import Series
 from sims.plots import scales, style
 from sims.plots.wording import Wording, distinct_keys, key, telling_columns
@@ -43,7 +45,10 @@ class Plan:
     def __init__(self, series: Sequence[Series], look: Look) -> None:
         self.look, self.metrics = look, list(dict.fromkeys(s.metric for s in series))
         groups = [s.group for s in series]
-        columns = telling_columns(groups, [*look.panel, *look.by])
+        asked = [*look.panel, *look.by]
+        columns = telling_columns(groups, asked)
+        # Methods are there to be compared, so they get the colours, and other settings the panels.
+        columns.sort(key=lambda column: column not in asked and not _is_method(column))
         self.panel_columns = [column for column in columns if column in look.panel]
         self.curve_columns = [column for column in columns if column not in look.panel]
         while not look.panel and self._is_crowded(groups):
@@ -86,19 +91,15 @@ class Plan:
     def ylabel(self, metrics: list[str]) -> str:
         if given := self.look.ylabel:
             return given[self.metrics.index(metrics[0]) % len(given)]
-        return (
-            ", ".join(map(self.look.wording.column, metrics))
-            if self.overlay
-            else self.look.wording.axis(metrics[0])
-        )
+        if self.overlay:
+            return ", ".join(map(self.look.wording.column, metrics))
+        return self.look.wording.axis(metrics[0])
 
     def _is_crowded(self, groups: list[dict[str, Any]]) -> bool:
         if len(self.curve_columns) < 2 or len(distinct_keys(groups, self.curve_columns)) <= CROWDED:
             return False
-        return (
-            len(distinct_keys(groups, [*self.panel_columns, self.curve_columns[-1]])) * len(self.metrics)
-            <= MAX_PANELS
-        )
+        settings = distinct_keys(groups, [*self.panel_columns, self.curve_columns[-1]])
+        return len(settings) * len(self.metrics) <= MAX_PANELS
 
     def _ramp(self) -> Normalize | None:
         """Many values of one number are shades of a ramp. Dimensions keep their own colours."""
@@ -137,9 +138,12 @@ class Plan:
         return ", ".join(filter(None, [*parts, wording.settings(series.group, self.curve_columns)]))
 
 
+def _is_method(column: str) -> bool:
+    return column in schema.PARTS or bool(METHOD_NAMES.fullmatch(column))
+
+
 def _overlap(series: Sequence[Series]) -> bool:
     """Whether the metrics are of a size, as those of several methods are, so that one axis suits them all."""
     tops = [np.abs(s.mean).max() for s in series]
-    return max(s.mean.min() for s in series) <= min(s.mean.max() for s in series) and max(tops) <= 30 * min(
-        tops
-    )
+    ranges_meet = max(s.mean.min() for s in series) <= min(s.mean.max() for s in series)
+    return ranges_meet and max(tops) <= 30 * min(tops)

@@ -133,17 +133,12 @@ def _frame(axes: Axes, alike: list[Series], xscale: str, yscale: str) -> None:
 def _name_categories(axes: Axes, names: Sequence[str], letters: int) -> None:
     if len(names) > MAX_CATEGORIES:
         raise InputError(f"{len(names)} names are too many for an axis: keep {MAX_CATEGORIES} with --where.")
-    fits = max(map(width, names)) * len(names) <= letters
-    slant: dict[str, Any] = (
-        {}
-        if fits
-        else {
-            "rotation": 90 if len(names) > letters / 4 else 35,
-            "ha": "right",
-            "va": "center",
-            "rotation_mode": "anchor",
-        }
-    )
+    widths = np.array([width(name) for name in names])
+    neighbours = np.append((widths[1:] + widths[:-1]) / 2, widths.max() / 2)
+    slant: dict[str, Any] = {}
+    if (neighbours.max() + 1) * len(names) > letters:
+        rotation = 90 if len(names) > letters / 4 else 35
+        slant = {"rotation": rotation, "ha": "right", "va": "center", "rotation_mode": "anchor"}
     axes.set_xticks(range(len(names)), [wrap(name, 22) for name in names], **slant)
     axes.set_xlim(-0.5, len(names) - 0.5)
     axes.grid(False, axis="x")

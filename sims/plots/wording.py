@@ -8,7 +8,7 @@ from typing import Any
 from sims.plots import style
 
 NO_NAME = re.compile(r"[\d.+-]+|true|false|yes|no|on|off|none", re.IGNORECASE)  # these say nothing alone
-MATH_OR_LETTER = r"\\\$|\$(?:\\\$|[^$])*\$|\S"
+UNBROKEN = r"\\\$|\$(?:\\\$|[^$])*\$| = |\S"  # a dollar sign, mathematics, an equals sign or a letter
 
 
 @dataclass(frozen=True)
@@ -83,10 +83,12 @@ def wrap(text: str, letters: int) -> str:
     lines = []
     for paragraph in text.split("\n"):
         lines.append("")
-        for word in re.findall(f"(?:{MATH_OR_LETTER})+", paragraph):
-            if lines[-1]:
-                lines[-1:] = [f"{lines[-1]} "] if width(f"{lines[-1]} {word}") <= letters else [lines[-1], ""]
-            for piece in re.findall(MATH_OR_LETTER, word):
+        for word in re.findall(f"(?:{UNBROKEN})+", paragraph):
+            if lines[-1] and width(f"{lines[-1]} {word}") <= letters:
+                lines[-1] += " "
+            elif lines[-1]:
+                lines.append("")
+            for piece in re.findall(UNBROKEN, word):
                 if lines[-1] and width(lines[-1]) >= letters:
                     lines.append("")
                 lines[-1] += piece

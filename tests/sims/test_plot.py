@@ -11,6 +11,7 @@ import sims
 from rcgdm.errors import InputError
 from sims.cli import main
 from sims.plots import style
+from sims.plots.wording import wrap
 
 pytestmark = pytest.mark.filterwarnings("error")
 SIZES = [2**k for k in range(6, 12)]
@@ -123,3 +124,26 @@ def test_the_command_draws_a_folder_of_the_first_release(tmp_path):
     store, out = Path(__file__).with_name("store_format_1"), tmp_path / "new" / "figure.svg"
     words = ["plot", str(store), "--x", "n1", "--y", "e1", "e3", "--label", "e3=leak", "--out", str(out)]
     assert main(words) == 0 and b"leak" in out.read_bytes()
+
+
+def test_methods_share_a_panel_and_a_setting_stays_on_one_line():
+    table = sweep(dataset=["a rather long name", "b", "c"], lr=[0.1, 0.2], method=["ours", "theirs"])
+    figure = sims.plot(table.drop(columns="subopt"), x="n2", y="e1")
+    assert {name.split(",")[0] for name in legend(figure)} == {"ours", "theirs"}
+    assert wrap("a long name, lr = 0.1", 18) == "a long name,\nlr = 0.1"
+
+
+def test_no_option_is_dropped(tmp_path, capsys):
+    sweep(d=[2, 4]).to_csv(tmp_path / "t.csv", index=False)
+
+    def complaint(options, table=tmp_path / "t.csv"):
+        main(
+            ["plot", "--out", str(tmp_path / "t.png"), "--x", "n2", "--y", "e1", *options.split(), str(table)]
+        )
+        return capsys.readouterr().err
+
+    assert "two names" in complaint("--label e1=a e1=b")
+    assert "not both" in complaint("--overlay --no-overlay")
+    assert "more than once" in complaint("--x d")
+    assert "nothing called 'e2' to" in complaint("--by d --label e2=a d=b 2=c")
+    assert "--sheet" in complaint("--sheet runs", tmp_path)

@@ -96,6 +96,11 @@ def test_a_sweep_has_a_row_for_each_setting_target_and_replicate(shell):
     assert rows.subopt.nunique() == 48
 
 
+def test_an_override_that_replaces_another_says_so(shell):
+    assert "n2=128 replaces n2=64" in shell("run n2=64 n2=128 seeds=1").stderr
+    assert shell.rows("outputs/run").n2.tolist() == [128]
+
+
 def test_a_sweep_prints_standard_errors_and_leaves_a_picture(shell):
     printed = shell("run -m n2=64,256 D=32,64,128 seeds=4").stdout
     errors = shell.rows("outputs/run").query("n2 == 64 and D == 32").e1
