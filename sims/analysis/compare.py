@@ -82,4 +82,6 @@ def _outcome(overall: Estimate, each: Estimate, x: np.ndarray) -> tuple[str, str
     if is_lower or is_higher:
         outcome = "lower" if is_lower else "higher"
         return outcome, f"It is {outcome} than the baseline overall, and at no size clearly the reverse."
+    if (abs(each.value) + each.error < ROUNDING).all():
+        return "inconclusive", "The two have the same values in every run."
     return "inconclusive", "The ratio's interval includes 1: add replicates to tell the two apart."

@@ -41,7 +41,7 @@ def name_groups(survey: Survey, groups: list[Group]) -> list[dict[str, Any]]:
         named.update(survey.settings)
     kept = np.concatenate([group.rows for group in groups])
     names: list[dict[str, Any]] = [{} for _ in groups]
-    for column in (column for column in survey.table if column in named):
+    for column in survey.table.columns.intersection(list(named), sort=False):
         values, labels = survey.table[column].to_numpy(), codes(survey.table[column])
         if not np.ptp(labels[kept]) and column not in survey.by:
             continue

@@ -121,9 +121,8 @@ class PowerLaw:
 
     @property
     def can_be_checked(self) -> bool:
-        return len(self.points) > self.points.shape[1] + 1 and bool(
-            np.isfinite(self.exponent(0).high()).all()
-        )
+        settings, variables = self.points.shape
+        return settings > variables + 1 and bool(np.isfinite(self.exponent(0).high()).all())
 
     @cached_property
     def fails(self) -> np.ndarray:
@@ -161,10 +160,8 @@ def _describe(law: PowerLaw, names: list[str]) -> Record:
     factor = float(np.exp(abs(law.residuals[worst])))
     miss = f"{factor - 1:.1%}" if factor < 2 else f"a factor of {factor:.3g}"
     if not law.can_be_checked:
-        power_law, statement = (
-            None,
-            "There are too few settings or replicates to check that it is a power law.",
-        )
+        power_law = None
+        statement = "There are too few settings or replicates to check that it is a power law."
     elif len(names) > 1 and law.fails:
         power_law = False
         statement = (

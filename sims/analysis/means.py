@@ -99,26 +99,23 @@ class Summarised(Means):
         self.mean, self.variance, self.counts = mean, error**2, counts
         with np.errstate(all="ignore"):
             self.log_mean = np.log(mean)
+            self.terms = self.variance**2 / (counts - 1)  # of the denominator in Satterthwaite's formula
 
     def estimate(self, weights: np.ndarray) -> Estimate:
-        return self._combine(lambda values, power: values @ weights**power)
+        with np.errstate(invalid="ignore"):
+            return self._sum(self.log_mean @ weights, self.variance @ weights**2, self.terms @ weights**4)
 
     def each(self) -> Estimate:
-        return self._combine(lambda values, power: values)
+        return self._sum(self.log_mean, self.variance, self.terms)
 
     def steps(self) -> Estimate:
-        return self._combine(lambda values, power: values[..., 1:] + (-1) ** power * values[..., :-1])
+        variance, terms = (values[..., 1:] + values[..., :-1] for values in (self.variance, self.terms))
+        return self._sum(np.diff(self.log_mean), variance, terms)
 
-    def _combine(self, total: Any) -> Estimate:
-        """`total(values, power)` sums the values, with each weight raised to that power."""
-        variance = total(self.variance, 2)
-        return Estimate(total(self.log_mean, 1), np.sqrt(variance), self._freedom(variance, total))
-
-    def _freedom(self, variance: np.ndarray, total: Any) -> np.ndarray:
-        """Satterthwaite's degrees of freedom for a sum of variances that were estimated apart."""
+    def _sum(self, value: np.ndarray, variance: np.ndarray, terms: np.ndarray) -> Estimate:
+        """A sum of variances that were estimated apart has Satterthwaite's degrees of freedom."""
         with np.errstate(all="ignore"):
-            freedom = variance**2 / total(self.variance**2 / (self.counts - 1), 4)
-        return np.where(variance > 0, freedom, 1.0)
+            return Estimate(value, np.sqrt(variance), np.where(variance > 0, variance**2 / terms, 1.0))
 
 
 class Scattered(Summarised):
@@ -159,8 +156,8 @@ class Scattered(Summarised):
         variance = np.multiply.outer(self.correlated_variance, (weights * _correlated(weights)).sum(axis=0))
         return replace(independent, error=np.maximum(independent.error, np.sqrt(variance)))
 
-    def _freedom(self, variance: np.ndarray, total: Any) -> np.ndarray:
-        return np.asarray(self.freedom)
+    def _sum(self, value: np.ndarray, variance: np.ndarray, terms: np.ndarray) -> Estimate:
+        return Estimate(value, np.sqrt(variance), np.asarray(self.freedom))
 
 
 def _noise_of_smooth(log_x: np.ndarray, log_mean: np.ndarray) -> np.ndarray:

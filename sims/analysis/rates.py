@@ -1,5 +1,6 @@
 """Every rate in a table: a verdict for each metric, each curve and each variable."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from rcgdm.errors import InputError
-from rcgdm.formula import columns_in
-from rcgdm.names import matching_columns
+from rcgdm.formula import columns_in, evaluate
 from sims.analysis.baselines import comparisons
 from sims.analysis.bound import judge_bound
-from sims.analysis.caveats import caveats, default_rounding
+from sims.analysis.caveats import caveats, default_rounding, too_coarse
 from sims.analysis.grouping import find_groups, name_groups
 from sims.analysis.groups import Group
 from sims.analysis.joint import OWN_RANGE, MovedBy, judge_jointly, own_ranges
+from sims.analysis.rule import PASSING
 from sims.analysis.select import Condition
 from sims.analysis.shapes import to_long
 from sims.analysis.survey import Choices, Survey, find_columns, in_brackets, narrow
@@ -47,21 +48,22 @@ class Question:
             raise InputError("A bound holds its own exponents: give --bound or --exponent, and not both.")
         if self.baseline and (self.bound or len(self.x) > 1):
             raise InputError("--baseline compares curves in one --x, so it goes with no joint fit or bound.")
-        for option, values in {
-            "--exponent": self.exponent,
-            "--log-power": self.log_power,
-            "--limit": self.limit,
-        }.items():
-            if values and len(values) != len(self.x) and (option, len(values)) != ("--limit", 1):
+        counts = {"--exponent": len(self.exponent), "--log-power": len(self.log_power)}
+        if len(self.limit) > 1:  # a single one is for all
+            counts["--limit"] = len(self.limit)
+        for option, count in counts.items():
+            if count not in (0, len(self.x)):
                 raise InputError(
-                    f"Give one {option} for each --x, in their order, not {len(values)} for {len(self.x)}."
+                    f"Give one {option} for each --x, in their order, not {count} for {len(self.x)}."
                 )
 
 
 def rates(table: pd.DataFrame, question: Question) -> tuple[list[Record], list[str]]:
     """The records, and notes on how the table was taken apart."""
     table, metrics, notes = to_long(table, question.x, question.y)
-    variables = list(question.x) or _variables_of_bound(table, question, notes)
+    variables = list(question.x)
+    if question.bound and not variables:
+        variables = _variables_of_bound(table, question.bound, question.choices, notes)
     outcomes = [metric for metric in metrics if metric in table] if len(metrics) > 1 else []
     records = []
     for metric in metrics:
@@ -71,27 +73,34 @@ def rates(table: pd.DataFrame, question: Question) -> tuple[list[Record], list[s
     return records, list(dict.fromkeys(notes))
 
 
-def _variables_of_bound(table: pd.DataFrame, question: Question, notes: list[str]) -> list[str]:
+def _variables_of_bound(table: pd.DataFrame, bound: str, choices: Choices, notes: list[str]) -> list[str]:
     """The bound's columns that vary on their own. Of two that move together, the larger one is the size."""
-    assert question.bound is not None
-    if matching_columns(table, question.bound):  # its values are the bound's, and not those of a size
-        raise InputError(f"The bound is the column {question.bound} itself: name the size with --x.")
-    table = narrow(table, question.choices.where, ())[0]
-    held = find_columns(table, question.choices.by)
-    columns = {name: numbers(table, name) for name in columns_in(question.bound, table) if name not in held}
-    usable = np.all(
-        [np.ones(len(table)), *((x > 0) & (x < np.inf) for x in columns.values() if (x > 0).any())], axis=0
-    )
-    positive = {name: x[usable] for name, x in columns.items() if usable.any() and (x[usable] > 0).all()}
+    table, held = narrow(table, choices.where, ())[0], find_columns(table, choices.by)
+    columns = {name: numbers(table, name) for name in columns_in(bound, table) if name not in held}
+    sizes = _where_all_are_positive({name: x for name, x in columns.items() if (x > 0).any()})
     chosen: list[str] = []
-    for name in sorted(positive, key=lambda name: -positive[name].max()):
-        if own_ranges(np.column_stack([positive[other] for other in [*chosen, name]]))[-1] >= OWN_RANGE:
+    for name in sorted(sizes, key=lambda name: -sizes[name].max()):
+        if own_ranges(np.column_stack([sizes[other] for other in [*chosen, name]]))[-1] >= OWN_RANGE:
             chosen.append(name)
-        elif np.ptp(positive[name]):
+        elif np.ptp(sizes[name]):
             notes.append(f"{name} hardly moves on its own, so the bound is not judged along it.")
     if not chosen:
-        raise InputError(f"No column of the bound {question.bound} varies here: name the size with --x.")
+        raise InputError(f"No column of the bound {bound} varies here: name the size with --x.")
+    if len(columns) == 1 and _is_proportional(evaluate(bound, table, numbers), columns[chosen[0]]):
+        # The column may hold the bound's own values, along which any falling error would pass.
+        raise InputError(f"The bound is the column {chosen[0]} itself: name the size with --x.")
     return [name for name in columns if name in chosen]
+
+
+def _where_all_are_positive(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    usable = np.all([(x > 0) & np.isfinite(x) for x in columns.values()], axis=0)
+    return {name: x[usable] for name, x in columns.items() if usable.any()}
+
+
+def _is_proportional(a: np.ndarray, b: np.ndarray) -> bool:
+    usable = (b > 0) & np.isfinite(b)
+    ratio = a[usable] / b[usable]
+    return bool(np.allclose(ratio, ratio[0], rtol=1e-9, atol=0))
 
 
 class _Judge:
@@ -102,7 +111,7 @@ class _Judge:
         self.formulas = dict(zip(names, question.exponent, strict=False))
         self.exponents: dict[str, np.ndarray] = {}  # each formula's value in every row
         self.log_powers = dict(zip(names, question.log_power, strict=False))
-        self.limits = dict(zip(names, list(question.limit) * len(names), strict=False))
+        self.limits = dict(zip(names, itertools.cycle(question.limit)))
         self.rounding = default_rounding(survey) if question.rounding is None else question.rounding
 
     def records(self) -> list[Record]:
@@ -115,13 +124,10 @@ class _Judge:
         names = name_groups(survey, groups)
         if question.bound:
             survey.notes += self._notes_on_bound(question.bound, names)
-        records = [
-            self._describe(result, group, name)
-            for group, name in zip(groups, names, strict=True)
-            for result in (
-                self._judge_bound(group, question.bound) if question.bound else self._judge_rates(group)
-            )
-        ]
+        records = []
+        for group, name in zip(groups, names, strict=True):
+            results = self._judge_bound(group, question.bound) if question.bound else self._judge_rates(group)
+            records += [self._describe(result, group, name) for result in results]
         if not survey.replicate and any(record["rests_on"] == "replicates" for record in records):
             survey.notes.append("No column names the replicates (--replicate), so rows count as independent.")
         if baseline:
@@ -131,10 +137,8 @@ class _Judge:
 
     def _notes_on_bound(self, bound: str, names: list[dict[str, Any]]) -> list[str]:
         survey, notes = self.survey, []
-        splitting = [
-            column for column in columns_in(bound, survey.table) if any(column in name for name in names)
-        ]
-        if unjudged := [column for column in splitting if column not in survey.x_columns + survey.by]:
+        splitting = {column for name in names for column in name} - {*survey.by, *survey.variables}
+        if unjudged := [column for column in columns_in(bound, survey.table) if column in splitting]:
             notes.append(f"The bound is not judged along {', '.join(unjudged)}: add each with --x.")
         for name, x in zip(survey.variables, survey.x.T, strict=True):
             if not self.limits and np.nanmax(x, initial=0) <= 1:
@@ -159,6 +163,14 @@ class _Judge:
     def _variables(self, group: Group) -> dict[str, np.ndarray]:
         return dict(zip(self.survey.variables, self.survey.x[group.rows].T, strict=True))
 
+    def _joint_options(self, group: Group, limits: dict[str, float]) -> dict[str, Any]:
+        return {
+            "log_powers": self.log_powers,
+            "limits": limits,
+            "rounding": self.rounding,
+            "moved_by": self._moved_by(group),
+        }
+
     def _moved_by(self, group: Group) -> MovedBy:
         """In our own tables, a measured variable is moved by the settings that vary and are no variables."""
         survey = self.survey
@@ -172,15 +184,8 @@ class _Judge:
     def _judge_bound(self, group: Group, bound: str) -> list[Record]:
         survey = self.survey
         y, values = survey.y[group.rows], survey.evaluate(bound, group.rows)
-        options: Record = {"log_powers": self.log_powers, "limits": self.limits, "rounding": self.rounding}
-        results = judge_bound(
-            self._variables(group),
-            y,
-            values,
-            survey.replicates(group),
-            moved_by=self._moved_by(group),
-            **options,
-        )
+        options = self._joint_options(group, self.limits)
+        results = judge_bound(self._variables(group), y, values, survey.replicates(group), **options)
         return [result | {"bound": bound} for result in results]
 
     def _judge_rates(self, group: Group) -> list[Record]:
@@ -190,16 +195,13 @@ class _Judge:
 
         def judged(limits: dict[str, float]) -> list[Record]:
             if len(variables) > 1:
-                options: Record = {"log_powers": self.log_powers, "limits": limits, "rounding": self.rounding}
                 return judge_jointly(
-                    variables, y, replicates, exponents, moved_by=self._moved_by(group), **options
+                    variables, y, replicates, exponents, **self._joint_options(group, limits)
                 )
             ((name, x),) = variables.items()
             options = {"log_power": self.log_powers.get(name, 0), "limit": limits.get(name, math.inf)}
-            return [
-                {"variable": name}
-                | judge(x, y, replicates, exponents.get(name), rounding=self.rounding, **options)
-            ]
+            result = judge(x, y, replicates, exponents.get(name), rounding=self.rounding, **options)
+            return [{"variable": name} | result]
 
         results = judged(self.limits)
         unsure = [name for name, p in exponents.items() if p > 0 and self._may_shrink(variables[name])]
@@ -213,9 +215,9 @@ class _Judge:
 
     def _may_shrink(self, x: np.ndarray) -> bool:
         """In our own tables, only what lies mostly below 1 may be meant to go to 0."""
-        return not self.limits and (
-            not self.survey.ours or np.nanmin(x, initial=np.inf) * np.nanmax(x, initial=0) < 1
-        )
+        if self.limits:
+            return False
+        return not self.survey.ours or np.nanmin(x, initial=np.inf) * np.nanmax(x, initial=0) < 1
 
     def _exponent(self, formula: str, group: Group) -> float:
         if formula not in self.exponents:
@@ -231,6 +233,8 @@ class _Judge:
 
     def _describe(self, result: Record, group: Group, name: dict[str, Any]) -> Record:
         found = caveats(self.survey, group, result, self.rounding)
+        if result["verdict"] in (*PASSING, "violated") and (reason := too_coarse(self.survey, group, result)):
+            result = result | {"verdict": "inconclusive", "reason": reason}
         if "bound" in result and result["verdict"] == "slack" and not self.limits and not self.survey.ours:
             found.append(f"That is as {result['variable']} grows: if it goes to 0, give --limit 0.")
         return {

@@ -80,9 +80,8 @@ class Sample:
 
     @property
     def is_exact(self) -> bool:
-        return (
-            len(self.points) > 0 and not self.failed and bool((abs(self.runs.y) <= self.runs.rounding).all())
-        )
+        all_vanish = bool((abs(self.runs.y) <= self.runs.rounding).all())
+        return len(self.points) > 0 and not self.failed and all_vanish
 
     @property
     def has_logarithms(self) -> bool:

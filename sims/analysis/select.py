@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from rcgdm.errors import InputError
-from sims.tables import find_column, numbers
+from rcgdm.names import find_column
+from sims.tables import numbers
 
 ORDERS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
@@ -28,6 +29,9 @@ class Condition(NamedTuple):
 
     def __str__(self) -> str:
         return "".join(self)
+
+    def is_alternative_to(self, other: "Condition") -> bool:
+        return self.column == other.column and self.relation == other.relation == "="
 
     def holds(self, table: pd.DataFrame) -> np.ndarray:
         if self.relation in ORDERS:
@@ -59,13 +63,13 @@ def select(table: pd.DataFrame, conditions: Sequence[Condition]) -> np.ndarray:
     """Which rows meet every condition. Several values for one column are alternatives."""
     kept = np.ones(len(table), dtype=bool)
     for condition in conditions:
-        choices = [other for other in conditions if other[:2] == (condition.column, "=")]
-        choices = choices if condition in choices else [condition]
         rows = table.loc[kept, [condition.column]]
-        holds = [choice.holds(rows) for choice in choices]
-        if not holds[choices.index(condition)].any():
+        if not (holds := condition.holds(rows)).any():
             seen = rows[condition.column].dropna().unique()
             listed = ", ".join(map(str, seen[:12])) + (", ..." if len(seen) > 12 else "")
             raise InputError(f"No row is left with {condition}: the values there are {listed or 'empty'}.")
-        kept[np.flatnonzero(kept)] = np.any(holds, axis=0)
+        for other in conditions:
+            if other != condition and other.is_alternative_to(condition):
+                holds = holds | other.holds(rows)
+        kept[np.flatnonzero(kept)] = holds
     return kept

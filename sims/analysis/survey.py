@@ -52,12 +52,12 @@ def narrow(
     """The rows that meet the conditions, the failures that each status column marks among them, and notes."""
     status = find_failures(table[["status"]] if is_ours(table) else table, skipped=read)
     conditions = [Condition.parse(text, table) for text in where]
-    honest = [condition for condition in conditions if condition.column not in status]
-    kept, notes = select(table, honest), []
-    if honest != conditions and any(failed[kept].any() for failed in status.values()):
-        notes.append("Failed runs still count, as selecting by status could pass a slower rate.")
-    elif honest != conditions:
-        kept = select(table, conditions)
+    kept, notes = select(table, [condition for condition in conditions if condition.column not in status]), []
+    if any(condition.column in status for condition in conditions):
+        if any(failed[kept].any() for failed in status.values()):
+            notes.append("Failed runs still count, as selecting by status could pass a slower rate.")
+        else:
+            kept = select(table, conditions)
     return table[kept], {name: failed[kept] for name, failed in status.items()}, notes
 
 
@@ -131,7 +131,8 @@ class Survey:
                 f"{self.replicate} {labels[k]} at size {at}: remove the repeat, "
                 "or name what tells them apart with --by or --replicate."
             )
-        return None if np.bincount(size).max() < MIN_REPLICATES else labels
+        # Where sizes are drawn at random, a few of them repeat by chance.
+        return labels if np.mean(np.bincount(size) >= MIN_REPLICATES) > 1 / 10 else None
 
     def _replicate_column(self, asked: str | None) -> str | None:
         if asked:
@@ -229,8 +230,8 @@ class Survey:
 
 def find_columns(table: pd.DataFrame, names: Sequence[str]) -> list[str]:
     """Columns by name, given one by one or as a list with commas."""
-    lists = ([name] if matching_columns(table, name) else name.split(",") for name in names)
-    return [find_column(table, name) for names in lists for name in names]
+    lists = [[name] if matching_columns(table, name) else name.split(",") for name in names]
+    return [find_column(table, name) for listed in lists for name in listed]
 
 
 def in_brackets(formula: str) -> str:

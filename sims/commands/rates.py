@@ -1,6 +1,7 @@
 """`rcgdm rates`: fit and judge convergence rates in any table."""
 
 import json
+import re
 import textwrap
 from pathlib import Path
 from typing import Any
@@ -90,7 +91,12 @@ def _paragraph(title: str, record: Record, lines: list[str]) -> str:
     wrapped = [
         textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="  ") for line in lines if line
     ]
-    return "\n".join([f"{title} ({group})" if group else title, *wrapped])
+    return "\n".join(map(_harmless, [f"{title} ({group})" if group else title, *wrapped]))
+
+
+def _harmless(text: str) -> str:
+    """A table's text may hold a terminal's control codes, which are shown and not obeyed."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda code: repr(code[0])[1:-1], text)
 
 
 def _describe(record: Record) -> str:

@@ -257,6 +257,39 @@ def test_a_few_runs_without_seeds_are_split_by_settings_and_seldom_by_chance():
     assert by_chance <= 2
 
 
+def test_values_that_are_rounded_too_coarsely_get_no_verdict(rates):
+    table = sweep().assign(error=lambda t: t.error * np.tile([0.9, 1.1], 21) / 1.3)
+    (record,), _ = rates([table.round({"error": 2})])
+    assert record["verdict"] == "inconclusive" and "rounded to 0.01" in record["reason"]
+    assert verdicts(rates([table.assign(error=table.error.clip(0.02))])[0]) == {(): "violated"}
+
+
+def test_sizes_that_are_only_nearly_shared(rates):
+    table = sweep().assign(n=lambda t: t.n + t.seed * (t.n > 128))
+    assert verdicts(rates([table])[0]) == {(): "tight"}
+
+
+def test_a_column_that_holds_the_bound_is_no_size(rates):
+    table = sweep().assign(theory=lambda t: 1 / t.n)
+    assert "name the size" in rates([table], "--y error --bound 2*theory")
+    assert verdicts(rates([table], "--x n --y error --bound 2*theory")[0]) == {(): "violated"}
+    assert "not judged along d" in rates(grid(), "--x n/d --y error --bound sqrt(d/n)")[1]
+
+
+def test_markup_is_no_method_and_no_command_to_the_terminal(rates, tmp_path, capsys):
+    table = sweep(method="ridge")
+    table.loc[:2, "method"] = ["**ridge**", "<b>ridge</b>", "\x1b[32mridge\x1b[0m"]
+    records, _ = rates([table, sweep(method="\x1b[2Jknn")])
+    assert [record["replicates"] for record in records] == [6, 6]
+    main(["rates", str(tmp_path / "t.csv"), *ASK.split()])
+    assert r"method=\x1b[2Jknn" in capsys.readouterr().out
+
+
+def test_a_baseline_with_the_same_values_needs_no_more_replicates(rates):
+    records, _ = rates([sweep().assign(method=name) for name in "ab"], f"{ASK} --baseline method=a")
+    assert "same values" in records[1]["baseline"]["reason"]
+
+
 def test_each_metric_gets_its_verdict(rates):
     records, _ = rates([sweep().assign(knn=sweep(-0.25).error)], f"{ASK} --y knn")
     assert [(r["metric"], r["verdict"]) for r in records] == [("error", "tight"), ("knn", "violated")]
