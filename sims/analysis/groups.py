@@ -17,7 +17,7 @@ METHOD_NAMES = re.compile(
 )
 # So are these, unless they only follow the size, as when the large runs were made later or elsewhere.
 ORIGIN_NAMES = re.compile(r"(dataset|source|version|commit)([ _]name)?", re.IGNORECASE)
-SIGNIFICANCE = 0.01
+SIGNIFICANCE = 0.01  # shared among the columns, or a logger's hundred would always split the rows by chance
 
 
 @dataclass
@@ -59,7 +59,10 @@ class Splitter:
         if distinct(size, replicate) == len(rows):
             unnamed = [name for name in recurring if not _is_named_setting(name)]
             renaming = [name for name in unnamed if one_to_one(varying[name], replicate)]
-        settings = [name for name in recurring if name not in renaming and self._is_setting(name, rows)]
+        level = SIGNIFICANCE / max(len(recurring), 1)
+        settings = [
+            name for name in recurring if name not in renaming and self._is_setting(name, rows, level)
+        ]
         if not settings:
             pooled = [name for name in recurring if not (name in renaming and name in self.text)]
             yield Group(rows, path, tied, pooled)
@@ -71,7 +74,7 @@ class Splitter:
         for part in parts(rows, varying[name]):
             yield from self.split(part, [*path, name])
 
-    def _is_setting(self, name: str, rows: np.ndarray) -> bool:
+    def _is_setting(self, name: str, rows: np.ndarray, level: float) -> bool:
         values, size, replicate = self.codes[name][rows], self.size[rows], self.replicate[rows]
         if _is_named_setting(name):
             return True
@@ -88,7 +91,7 @@ class Splitter:
             return False
         if crossing(values, size) < 1 / 2 and name not in self.text:
             return False
-        return _matters(values[ran], size[ran], self.y[rows][ran])
+        return _chance_of_difference(values[ran], size[ran], self.y[rows][ran]) < level
 
     def _follows(self, name: str, values: np.ndarray, size: np.ndarray) -> bool:
         """Whether a column has one value at each point, and along a curve never returns to an earlier one."""
@@ -104,34 +107,37 @@ def _is_named_setting(name: str) -> bool:
     return bool(METHOD_NAMES.fullmatch(name) or ORIGIN_NAMES.fullmatch(name))
 
 
-def _matters(values: np.ndarray, size: np.ndarray, y: np.ndarray) -> bool:
-    """Whether y differs between a column's values at the same size."""
+def _chance_of_difference(values: np.ndarray, size: np.ndarray, y: np.ndarray) -> float:
+    """The p-value of the differences in y between a column's values at the same size."""
     cell = combined(size, values)
     added, repeats = distinct(cell) - distinct(size), len(y) - distinct(cell)
     if not added:
-        return False
+        return 1.0
     if not repeats and crossing(values, size) >= 1 / 2:
-        return True  # nothing shows the noise, but one run for each value and size is the layout of a setting
-    ranks = pd.Series(y).groupby(size).rank(pct=True).to_numpy()
-    if repeats >= added / 2 and _explains(cell, _less_means(ranks, size), added, repeats):
-        return True
+        return 0.0  # nothing shows the noise, but one run for each value and size is the layout of a setting
     # A difference that all sizes have in common shows even with few repeats.
-    scale = pd.Series(abs(y)).groupby(size).transform("mean").to_numpy()
-    relative, added = y / np.where(scale > 0, scale, 1), distinct(values) - 1
-    return _explains(values, _less_means(relative, size), added, len(y) - distinct(size) - added)
+    scale = _means(abs(y), size)
+    relative, others = y / np.where(scale > 0, scale, 1), distinct(values) - 1
+    chance = _f_test(values, relative - _means(relative, size), others, len(y) - distinct(size) - others)
+    if repeats < added / 2:
+        return chance
+    # With more, so does one that changes with the size. Ranks keep one wild run from hiding it.
+    ranks = pd.Series(y).groupby(size).rank(pct=True).to_numpy()
+    return 2 * min(chance, _f_test(cell, ranks - _means(ranks, size), added, repeats))
 
 
-def _explains(labels: np.ndarray, residuals: np.ndarray, added: int, left: int) -> bool:
-    """The F-test of a mean for each label, which adds some parameters and leaves some degrees of freedom."""
-    within = (_less_means(residuals, labels) ** 2).sum()
-    between = (residuals**2).sum() - within
+def _f_test(labels: np.ndarray, residuals: np.ndarray, added: int, left: int) -> float:
+    """The p-value of a mean for each label, which adds some parameters and leaves some degrees of freedom."""
+    explained = _means(residuals, labels)
+    between, within = (explained**2).sum(), ((residuals - explained) ** 2).sum()
     if left < 1 or between <= 1e-24:
-        return False
-    return bool(within == 0 or fdtrc(added, left, (between / added) / (within / left)) < SIGNIFICANCE)
+        return 1.0
+    return float(fdtrc(added, left, (between / added) / (within / left))) if within else 0.0
 
 
-def _less_means(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return values - pd.Series(values).groupby(labels).transform("mean").to_numpy()
+def _means(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """For each row, the mean of the values that have its label."""
+    return np.bincount(labels, values)[labels] / np.bincount(labels)[labels]
 
 
 def _zigzags(values: np.ndarray, x: np.ndarray, y: np.ndarray) -> bool:

@@ -55,7 +55,7 @@ def _with_labels_repeated(table: pd.DataFrame, metrics: Sequence[str], notes: li
     read = {name for metric in metrics if _is_readable(metric, table) for name in columns_in(metric, table)}
     for name in itertools.takewhile(lambda name: name not in read, table.columns):
         starts = np.flatnonzero(table[name].notna())
-        lengths = np.diff([*starts, len(table)])
+        lengths = np.diff(starts, append=len(table))
         if len(starts) < 2 or starts[0] > 0 or not lengths.min() == lengths.max() > 1:
             continue
         table = table.assign(**{name: table[name].ffill()})

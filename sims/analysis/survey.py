@@ -28,6 +28,7 @@ REPLICATE_LIKE = re.compile(
     rf"(.*[ _./]seed|replica(tion)?|{'|'.join(REPLICATE_NAMES)})[ _]?(id|idx|index|no\.?|nr|num|number|#)?",
     re.IGNORECASE,
 )
+MAX_JACKKNIFE = 10**7  # replicates times sizes, which the jackknife holds in memory
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,8 @@ class Survey:
                 f"{self.replicate} {labels[k]} at size {at}: remove the repeat, "
                 "or name what tells them apart with --by or --replicate."
             )
+        if len(rows) * distinct(size) > MAX_JACKKNIFE and len(pd.unique(labels)) == len(rows):
+            labels = pd.Series(size).groupby(size).cumcount().to_numpy()  # independent runs pair up at will
         # Where sizes are drawn at random, a few of them repeat by chance.
         return labels if np.mean(np.bincount(size) >= MIN_REPLICATES) > 1 / 10 else None
 

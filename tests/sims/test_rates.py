@@ -290,6 +290,21 @@ def test_a_baseline_with_the_same_values_needs_no_more_replicates(rates):
     assert "same values" in records[1]["baseline"]["reason"]
 
 
+def test_a_logger_s_many_columns_do_not_split_the_rows_by_chance():
+    table = sweep(seeds=range(20)).drop(columns="seed")
+    logged = pd.DataFrame(np.random.default_rng(0).integers(3, size=(len(table), 300))).add_prefix("flag ")
+    assert len(sims.rates(table.join(logged), "n", "error")) == 1
+
+
+def test_very_many_independent_runs_keep_their_interval(monkeypatch):
+    table = sweep(seeds=range(400)).drop(columns="seed")
+    (singly,) = sims.rates(table, "n", "error").itertuples()
+    monkeypatch.setattr("sims.analysis.survey.MAX_JACKKNIFE", 100)
+    (paired,) = sims.rates(table, "n", "error").itertuples()
+    assert paired.slope == pytest.approx(singly.slope) and paired.low != singly.low
+    assert paired.high - paired.low == pytest.approx(singly.high - singly.low, rel=0.1)
+
+
 def test_each_metric_gets_its_verdict(rates):
     records, _ = rates([sweep().assign(knn=sweep(-0.25).error)], f"{ASK} --y knn")
     assert [(r["metric"], r["verdict"]) for r in records] == [("error", "tight"), ("knn", "violated")]
