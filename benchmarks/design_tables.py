@@ -27,7 +27,7 @@ def resampled(X: pd.DataFrame, y: pd.Series, fix: dict, total: float | None, see
     return (noisy.mul(total / noisy.sum(axis=1), axis=0) if total else noisy).assign(**fix)
 
 
-def run(table: pd.DataFrame, fix: dict, total: float | None, seeds: int) -> list[dict]:
+def run(table: pd.DataFrame, fix: dict, total: float | None, seeds: range) -> list[dict]:
     X, y = table.iloc[:, :-1].astype(float), table.iloc[:, -1]
     proxies = {
         "forest": RandomForestRegressor(300, random_state=0).fit(X, y),
@@ -48,7 +48,7 @@ def run(table: pd.DataFrame, fix: dict, total: float | None, seeds: int) -> list
     for name, value in fix.items():
         parents[f"best rows at {value}, with noise"] = train & (X[name] == value)
     rows = []
-    for seed in range(seeds):
+    for seed in seeds:
         model = RCGDM(fix=fix, random_state=seed)
         rows += compare(model, X[train], y[train], N, score)
         rows += [
@@ -63,10 +63,9 @@ if __name__ == "__main__":
     parser.add_argument("task", choices=["concrete", "p3ht"])
     parser.add_argument("path")
     parser.add_argument("--seeds", type=int, default=8)
-    parser.add_argument("--inner", action="store_true", help="drop the hidden rows first, to try a change")
+    parser.add_argument("--first-seed", type=int, default=300, help="the defaults were chosen below 300")
     arguments = parser.parse_args()
     table = read_table(arguments.path)
-    if arguments.inner:
-        table = table[table.iloc[:, -1] <= table.iloc[:, -1].quantile(0.8)]
+    seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
     fix, total = ({"Age (day)": 28}, None) if arguments.task == "concrete" else ({}, 100.0)
-    print(summary(run(table, fix, total, arguments.seeds), ["method"], digits=1))
+    print(summary(run(table, fix, total, seeds), ["method"], digits=1))

@@ -28,8 +28,10 @@ def run(scores: pd.Series, seed: int) -> list[dict]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path")
-    parser.add_argument("--seeds", type=int, default=8)
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=300, help="the defaults were chosen below 300")
     arguments = parser.parse_args()
     table = pd.read_csv(arguments.path, sep="\t")
     strands = pd.concat([table.set_index(name)["E-score"] for name in table.columns[:2]])
-    print(summary([row for seed in range(arguments.seeds) for row in run(strands, seed)], ["method"]))
+    seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
+    print(summary([row for seed in seeds for row in run(strands, seed)], ["method"]))

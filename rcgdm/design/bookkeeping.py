@@ -124,10 +124,10 @@ def refuse_derived(table: pd.DataFrame) -> None:
 
 
 def is_linear_in(cells: Array, others: Array) -> bool:
-    """Whether the cells are a linear function of the other columns, to within 2% of their spread."""
+    """Whether the cells are a linear function of the other columns, up to rounding, in every row."""
     others = np.column_stack([others, np.ones(len(others))])
     weights, _, rank, _ = np.linalg.lstsq(others, cells)
-    return bool(2 * rank <= len(cells) and np.std(cells - others @ weights) < 0.02 * np.std(cells))
+    return bool(2 * rank <= len(cells) and np.abs(cells - others @ weights).max() < 0.15 * np.std(cells))
 
 
 def describes_sequences(cells: pd.Series, sequences: pd.Series) -> bool:

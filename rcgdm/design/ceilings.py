@@ -105,9 +105,8 @@ def _clearest(kind: str, slots: Array, values: Array, shuffled: Array) -> tuple[
         most, span = heights.max(axis=1, keepdims=True), np.ptp(heights, axis=1, keepdims=True)
         well_above = np.mean(signs @ made_up.T > most + 0.05 * span + 1e-9, axis=1)
         # One of the rows set the ceiling, and a real limit has several rows close beneath it.
-        plausible = (np.sum(heights >= most - 0.1 * span, axis=1) >= 3) & (
-            np.count_nonzero(signs, axis=1) > 1
-        )
+        close_beneath = np.sum(heights >= most - 0.1 * span, axis=1)
+        plausible = (close_beneath >= 3) & (np.count_nonzero(signs, axis=1) > 1)
         unusual = (signs.min(axis=1) < 0) | (kind == "product")
         price = UNUSUAL * unusual + np.where(np.abs(signs.sum(axis=1)) == k, 0, tried)
         return np.where(plausible, (len(real) - 1) * np.log1p(-well_above.clip(max=0.999)) + price, np.inf)

@@ -4,7 +4,7 @@ import difflib
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -129,6 +129,10 @@ class Alias:
     cells: tuple[Any, ...]  # one for each of its levels
     position: int  # among the designs' columns
 
+    def as_choice(self) -> Choice:
+        """The category under these names, which has the same codes."""
+        return Choice(self.name, "category", self.cells)
+
     def write(self, codes: Array) -> list[Any]:
         return [_cell(self.cells[code]) for code in codes.astype(int).tolist()]
 
@@ -136,12 +140,12 @@ class Alias:
 Column = Number | Choice
 
 
-def listing(items: Iterable[Any], most: int = 8) -> str:
-    shown = [repr(item) for item in items]
+def listing(items: Iterable[Any], most: int = 8, show: Callable[[Any], str] = repr) -> str:
+    shown = [show(item) for item in items]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
 
 
-def require(names: Iterable[Any], columns: Iterable[Any]) -> None:
+def check_names(names: Iterable[Any], columns: Iterable[Any]) -> None:
     known = list(columns)
     for name in names:
         if name not in known:
@@ -162,7 +166,7 @@ def refuse(cells: pd.Series, bad: Any, rule: str, fix: str = "") -> None:
 def places(index: pd.Index) -> str:
     """Such as "lines 3, 8" where the index holds the lines of a file, and else "rows 3, 8"."""
     noun = "line" if index.name == "line" else "row"
-    return f"{noun if len(index) == 1 else noun + 's'} {listing(index.tolist())}"
+    return f"{noun if len(index) == 1 else noun + 's'} {listing(index.tolist(), show=str)}"
 
 
 def numbers(cells: pd.Series, empty: bool = False) -> Array:
@@ -202,10 +206,10 @@ def _plain(item: Any) -> Any:
 
 def spelling(item: Any) -> str:
     """What the spellings of one word have in common. Letter case counts in Co and CO, and in a SMILES."""
-    text = " ".join(unicodedata.normalize("NFC", str(_plain(item))).split())
+    text = " ".join(unicodedata.normalize("NFKC", str(_plain(item))).split())
     words = re.findall(r"[^\W\d_]{3,}", re.sub(r"\[.*?\]", " ", text))
     is_word = text.casefold() == "no" or any(set(word.casefold()) - SMILES_LETTERS for word in words)
-    return text.casefold() if is_word else text
+    return text.casefold().removesuffix(".") if is_word else text
 
 
 def means_nothing(level: Any) -> bool:

@@ -31,9 +31,7 @@ class Anchored(Denoiser):
     V: Tensor  # (R, D, d), along which Cov(x | y) is diagonal
     gain: Tensor  # (R, 1, d): E[Vᵀ(x − centre) | y], for each standard deviation of y
     variance: Tensor  # (R, 1, d)
-    label: (
-        Tensor  # (R, 1, 4): y's mean and standard deviation, then its least and greatest value in those units
-    )
+    label: Tensor  # (R, 1, 4): y's mean and standard deviation, then its standardised least and greatest
     hot: Tensor  # the one-hot coordinates, with slots of equal width side by side
     numbers: Tensor  # the other coordinates
     order: Tensor  # takes (numbers, hot) back to x's order

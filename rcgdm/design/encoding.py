@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from rcgdm.arrays import Array
-from rcgdm.design.columns import Alias, Choice, Column, Number, require
+from rcgdm.design.columns import Alias, Choice, Column, Number, check_names
 from rcgdm.errors import InputError
 
 MAX_DIMENSION = 2048
@@ -87,7 +87,7 @@ class Encoding:
             start = stop
 
     def read(self, table: pd.DataFrame) -> Array:
-        require([column.name for column in self.columns], table.columns)
+        check_names([column.name for column in self.columns], table.columns)
         values = np.empty((len(table), len(self.slots)), order="F")
         for column, span in self.spans():
             values[:, span] = column.read(table[column.name])

@@ -121,18 +121,14 @@ class RCGDM(RegressorMixin, BaseEstimator):
 
         A preference is a pair of positions in X: the winner, then the loser.
         """
-        settings = checked(
-            Settings, **self.get_params(deep=False) | {"random_state": seed_from(self.random_state)}
-        )
+        seed = seed_from(self.random_state)
+        settings = checked(Settings, **self.get_params(deep=False) | {"random_state": seed})
         study = inputs.read_study(X, y, unlabeled, preferences, settings)
         designer = fit_designer(study, settings)
-        trust = designer.assess(
-            designer.ladder, Streams(settings.random_state).within("trust"), settings.device
-        )
-        parameters = self.get_params(deep=False) | {
-            "choose_from": None,
-            "random_state": settings.random_state,
-        }
+        streams = Streams(settings.random_state).within("trust")
+        trust = designer.assess(designer.ladder, streams, settings.device)
+        # The designer holds the list to choose from, and the seed is the one that was drawn.
+        parameters = self.get_params(deep=False) | {"choose_from": None, "random_state": seed}
         parameters |= {name: getattr(settings, name) or None for name in LISTS}
         parameters |= {name: list(getattr(settings, name).items()) or None for name in MAPPINGS}
         self._adopt(
@@ -190,27 +186,25 @@ class RCGDM(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         seed = self._seed() if random_state is None else seed_from(random_state)
         request = checked(Request, n=n, target=target, candidates=candidates, random_state=seed)
+        designer = self.designer_
         values = screening.propose(
-            self.designer_,
+            designer,
             request.n,
-            self._standardised(self.target_ if request.target is None else request.target),
+            self._score_of(self.target_ if request.target is None else request.target),
             request.candidates or default_candidates(request.n),
             aim=request.target is not None,
             streams=Streams(request.random_state).within("designs"),
             device=checked(Settings, device=self.device).device,
         )
-        designs = self.designer_.encoding.write(values)
-        for name, (predicted, _) in self.designer_.requirements.predictions(
-            self.designer_.encoding, values
-        ).items():
+        designs = designer.encoding.write(values)
+        for name, (predicted, _) in designer.requirements.predictions(designer.encoding, values).items():
             designs[f"predicted_{name}"] = predicted
-        designs[PREDICTED], designs[UNCERTAINTY] = self.designer_.predict(values)
+        designs[PREDICTED], designs[UNCERTAINTY] = designer.predict(values)
         return designs
 
     def sample(self, n: int = 16, **options: Any) -> pd.DataFrame | Array:
         """The designs of `propose` alone: a data frame if X was one, and otherwise an array."""
-        designs = self.propose(n, **options)
-        designs = designs[self._inputs()]
+        designs = self.propose(n, **options)[self._inputs()]
         return designs if self._fitted.from_frame else designs.to_numpy()
 
     @one_thread()
@@ -240,8 +234,8 @@ class RCGDM(RegressorMixin, BaseEstimator):
         """The rows of `trust_` for other targets."""
         check_is_fitted(self)
         settings = checked(Settings, device=self.device, random_state=self._seed())
-        rungs = np.array([self._standardised(target) for target in targets])
-        trust = self.designer_.assess(rungs, Streams(settings.random_state).within("trust"), settings.device)
+        scores = np.array([self._score_of(target) for target in targets])
+        trust = self.designer_.assess(scores, Streams(settings.random_state).within("trust"), settings.device)
         return trust[TRUST].assign(target=np.asarray(targets, dtype=float))
 
     def _seed(self) -> int:
@@ -254,13 +248,13 @@ class RCGDM(RegressorMixin, BaseEstimator):
         written = {column.name for column in (*encoding.columns, *encoding.aliases)}
         return [name for name in self.roles_ if name in written]
 
-    def _standardised(self, target: float) -> float:
-        rung = float(self.designer_.reward.scale.score(target))
-        if not abs(rung) <= FURTHEST:
+    def _score_of(self, target: float) -> float:
+        score = float(self.designer_.reward.scale.score(target))
+        if not abs(score) <= FURTHEST:
             raise InputError(
                 f"The target {target:g} is over {FURTHEST} standard deviations from the mean reward."
             )
-        return rung
+        return score
 
     def save(self, path: str | Path) -> None:
         check_is_fitted(self)

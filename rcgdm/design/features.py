@@ -14,10 +14,10 @@ from rcgdm.streams import Streams
 
 MOTIF_FEATURES = 1024
 LONGEST_SPAN = {1: 1, 2: 8, 3: 5, 4: 4}  # how far a motif of so many letters may stretch, gaps included
-DIRECTIONS = 6
-DECAY = 1.0
+DIRECTIONS = 6  # that the network gives the kernel
+WEIGHT_DECAY = 1.0
 BUMP_FEATURES = 512
-BUMPS = np.linspace(-2.5, 2.5, 6)
+BUMPS = np.linspace(-2.5, 2.5, 6)  # the centres of Gaussian bumps along a standardised number
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def with_network(features: Features, rows: Array, output: bool, streams: Streams
 
     def loss(part: torch.Tensor) -> torch.Tensor:
         decay = sum(weight.square().sum() for weight in network.weights.parameters()) / rows.shape[1]
-        return torch.mean((network(part[..., :-1]) - part[..., -1:]) ** 2) + DECAY * decay
+        return torch.mean((network(part[..., :-1]) - part[..., -1:]) ** 2) + WEIGHT_DECAY * decay
 
     train(network, map(loss, batches), steps=int(np.clip(rows.shape[1] // 8, 400, 8000)), rate=0.01)
     x = tensor(rows[:, :4096, :-1], device).requires_grad_()

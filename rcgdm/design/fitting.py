@@ -120,9 +120,10 @@ def _unlabelled(rules: Rules, varied: Array, rng: np.random.Generator) -> tuple[
         if len(found) < FEWEST_UNLABELLED:
             near = search.neighbours(encoding, region, found, 4 * FEWEST_UNLABELLED, rng)
             found = np.concatenate([found, requirements.met(encoding, near)])
-    for ceiling in rules.ceilings:
+    for ceiling in rules.ceilings:  # each one holds unless the user's wishes leave too little beneath it
         if np.sum(beneath := ~ceilings.exceeded([ceiling], found)) >= FEWEST_UNLABELLED // 8:
             found = found[beneath]
+    # A small space repeats its designs, so that each gets several noisy pseudo-labels.
     found = np.resize(found, (max(len(found), FEWEST_UNLABELLED), found.shape[1]))
     return allowed if len(allowed) else found, found
 

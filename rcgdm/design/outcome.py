@@ -16,8 +16,8 @@ from rcgdm.streams import Streams
 
 TRIAL_ROWS = 320  # on which scales are compared
 MOST_INPUTS_TRIED = 8
-GOOD_RANKS = (0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.96)
-LOG_OPTIMISM = 0.25
+GOOD_RANKS = (0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.96)  # quantiles, above each of which a row counts as good
+LOG_OPTIMISM = 0.25  # see Outcome.of
 TRUSTED_ERROR = 1 / 3  # of a constant's: a model that errs less may be believed beyond where it was tested
 
 

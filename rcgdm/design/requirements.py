@@ -42,7 +42,7 @@ class Requirements:
         for name in outcomes:
             table[name] = 1.0
         categories = {column.name: column for column in encoding.columns if column.role == "category"}
-        categories |= {alias.name: Choice(alias.name, "category", alias.cells) for alias in encoding.aliases}
+        categories |= {alias.name: alias.as_choice() for alias in encoding.aliases}
         on_inputs: list[str] = []
         on_outcomes: list[str] = []
         for text in formulas:

@@ -19,10 +19,10 @@ CENTRES = 640  # up to this many rows the process is exact
 MOST_ROWS = 65_536  # more would barely move a few thousand weights
 MOST_CENSORED_ROWS = 16_384  # these take several passes
 NETWORK_FROM = 256  # rows, and 16 for each coordinate
-OWN_ROWS_FROM = 8192
+OWN_ROWS_FROM = 8192  # from this many, the network and the process each get rows of their own
 
 
-def _parts(x: Array) -> Iterator[Array]:
+def _chunks(x: Array) -> Iterator[Array]:
     return (x[start : start + 512].astype(float) for start in range(0, len(x), 512))
 
 
@@ -38,12 +38,12 @@ class Posterior:
 
     def mean(self, x: Array) -> Array:
         """The mean of f at designs (n, D), which is far cheaper than its variance."""
-        return np.concatenate([self.basis.times(part, self.weights) for part in _parts(x)])
+        return np.concatenate([self.basis.times(part, self.weights) for part in _chunks(x)])
 
     def moments(self, x: Array) -> tuple[Array, Array]:
         """The mean and variance of f at designs (n, D)."""
         means, variances = [], []
-        for phi in map(self.basis, _parts(x)):
+        for phi in map(self.basis, _chunks(x)):
             missed = 1 - np.sum(phi[:, : self.basis.whitening.shape[1]] ** 2, axis=1)
             means.append(phi @ self.weights)
             variances.append(np.sum(phi @ self.covariance * phi, axis=1) + self.height * missed.clip(0))
@@ -122,7 +122,7 @@ def solve(prior: Prior, x: Array, observations: Observations) -> Posterior:
     for start in range(0, len(x), 4096):
         part = slice(start, start + 4096)
         both = np.column_stack(
-            [np.vstack([prior.basis(rows) for rows in _parts(x[part])]), observations.y[part]]
+            [np.vstack([prior.basis(rows) for rows in _chunks(x[part])]), observations.y[part]]
         )
         both *= np.sqrt(weight[part, None])
         gram += both.T @ both
@@ -156,7 +156,7 @@ def _with_censored_rows(posterior: Posterior, prior: Prior, rows: Array, centres
 def _bradley_terry(prior: Prior, winners: Array, losers: Array) -> Posterior:
     """Bradley–Terry, with Laplace's approximation for the covariance and MacKay's for the ridge."""
     scale = np.sqrt(np.repeat(prior.variances, prior.sizes))
-    pairs = zip(_parts(winners), _parts(losers), strict=True)
+    pairs = zip(_chunks(winners), _chunks(losers), strict=True)
     differences = np.vstack([(prior.basis(won) - prior.basis(lost)) * scale for won, lost in pairs])
     ridge = prior.noise**2 / 4  # log odds are 2f / noise if the outcome ±1 is f plus Gaussian noise
     for rounds_left in reversed(range(3)):

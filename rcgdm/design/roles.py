@@ -17,11 +17,11 @@ from rcgdm.design.columns import (
     Choice,
     Column,
     Number,
+    check_names,
     labels,
     means_nothing,
     numbers,
     refuse,
-    require,
 )
 from rcgdm.design.links import determines
 from rcgdm.errors import InputError
@@ -43,7 +43,7 @@ def infer_roles(
 ) -> tuple[dict[Any, str], dict[Any, str]]:
     """The role of each column that is used, and why each other is not. Those in `kept` are no bookkeeping."""
     given = given or {}
-    require([*ignore, *given], table.columns)
+    check_names([*ignore, *given], table.columns)
     roles, ignored = {}, dict.fromkeys(ignore, "as asked")
     predictions = {PREDICTED, UNCERTAINTY, *(f"predicted_{name}" for name in table.columns)}
     for name in table.columns.difference(list(ignored), sort=False).tolist():
@@ -253,5 +253,5 @@ def _are_left_out(name: Any, designs: pd.DataFrame) -> bool:
     numeric = designs.select_dtypes("number")
     if name not in numeric or not numeric[name].hasnans:
         return False
-    amounts = numeric[:2048].fillna(0).astype(float)
+    amounts = numeric.fillna(0).astype(float)
     return bookkeeping.is_linear_in(amounts.pop(name).to_numpy(), amounts.to_numpy())

@@ -84,9 +84,10 @@ def rank(designer: Designer, values: Array, n: int, target: float | None) -> Ran
     if not len(values):
         return Ranked(values, np.empty(0), np.empty(0))
     posterior, x = designer.reward.posterior, designer.encoding.encode(values, np.float32)
-    # Each fault outweighs all the lesser ones together.
+    # Each fault outweighs all the lesser ones together. The least, to lie far from the rows, comes below.
     penalty = 16 * already_listed(designer, values)
-    penalty += 8 * designer.requirements.at_risk(designer.encoding, values) + 4 * designer.likely_to_fail(x)
+    penalty += 8 * designer.requirements.at_risk(designer.encoding, values)
+    penalty += 4 * designer.likely_to_fail(x)
     if designer.library is None:  # a user who lists designs knows that they can be run
         penalty += 2 * ceilings.exceeded(designer.ceilings, values)
     if len(values) > (room := max(SHORTLIST, 16 * n)):

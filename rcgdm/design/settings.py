@@ -42,7 +42,7 @@ class Settings(Options):
 
 
 class Request(Options):
-    """The arguments of `sample`."""
+    """The arguments of `propose`."""
 
     n: int = Field(ge=1, le=MAX_DESIGNS)
     target: float | None = None

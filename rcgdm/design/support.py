@@ -9,8 +9,8 @@ from rcgdm.arrays import Array
 from rcgdm.design.encoding import Encoding
 
 NEIGHBOURS = 8
-BANDWIDTH = 0.7
-GROWTH = 1.1  # of the variance
+BANDWIDTH = 0.7  # a variation moves by about this share of the distance to a neighbour
+GROWTH = 1.1  # the most by which variations multiply the table's variance
 
 
 def _nearest(rows: Array, count: int) -> NearestNeighbors:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rcgdm.arrays import Array
-from rcgdm.design.columns import LARGEST, Choice, Number, listing, require
+from rcgdm.design.columns import LARGEST, Choice, Number, check_names, listing
 from rcgdm.design.encoding import Encoding
 from rcgdm.design.settings import Settings
 from rcgdm.errors import InputError
@@ -24,25 +24,21 @@ class Wishes:
     @classmethod
     def of(cls, encoding: Encoding, settings: Settings) -> "Wishes":
         spans = {column.name: (column, span) for column, span in encoding.spans()}
-        aliases = {alias.name: alias for alias in encoding.aliases}
-        require([*settings.fix, *settings.bounds, *settings.levels, *settings.free], [*spans, *aliases])
+        spans |= {alias.name: (alias.as_choice(), spans[alias.of][1]) for alias in encoding.aliases}
+        check_names([*settings.fix, *settings.bounds, *settings.levels, *settings.free], spans)
         low, high = np.full((2, len(encoding.slots)), [[-np.inf], [np.inf]])
         levels: dict[int, Array] = {}
         for name, pair in settings.bounds.items():
             if name in settings.fix:
                 raise InputError(f"Column {name!r} is both fixed and bounded: choose one.")
-            column, span = spans[aliases[name].of if name in aliases else name]
+            column, span = spans[name]
             if not isinstance(column, Number):
                 raise InputError(f"Column {name!r} is a {column.role}, so it has no bounds: fix it.")
             low[span], high[span] = _bounds(column, pair)
 
-        for name, items in [
-            *((name, [value]) for name, value in settings.fix.items()),
-            *settings.levels.items(),
-        ]:
-            column, span = spans[aliases[name].of if name in aliases else name]
-            if name in aliases:
-                column = Choice(name, "category", aliases[name].cells)
+        fixed = [(name, [value]) for name, value in settings.fix.items()]
+        for name, items in [*fixed, *settings.levels.items()]:
+            column, span = spans[name]
             for position, values in _levels(column, items).items():
                 slot = span.start + position
                 values = values[(low[slot] <= values) & (values <= high[slot])]

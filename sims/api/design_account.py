@@ -97,7 +97,7 @@ def cautions(
         if abs(predicted - target) > max(designs[UNCERTAINTY].mean(), step):
             yield f"The target {target:g} is out of reach: the designs are predicted at {predicted:.4g}."
     values = designer.encoding.read(designs)
-    for flagged, fault in (*_compromises(designer, values), *_further_mutants(designer, X, values)):
+    for flagged, fault in (*_compromises(designer, values), *_novelties(designer, X, values)):
         if flagged.any():
             yield f"{flagged.sum()} of the designs {fault}."
 
@@ -123,13 +123,18 @@ def _compromises(designer: Designer, values: Array) -> Iterator[tuple[Array, str
     yield crowded, "differ from a better one by less than 5% of every range, as there is no room for more"
 
 
-def _further_mutants(designer: Designer, X: pd.DataFrame, values: Array) -> Iterator[tuple[Array, str]]:
-    """Designs that combine more mutations than any row. That is often the aim, so screening allows it."""
+def _novelties(designer: Designer, X: pd.DataFrame, values: Array) -> Iterator[tuple[Array, str]]:
+    """What no row has, but may well be the user's aim: a listed level, or more mutations together."""
     for column, span in designer.encoding.spans():
-        if isinstance(column, Choice) and column.role == "sequence":
-            rows = column.read(X[column.name])
-            parent = np.array([np.bincount(letters).argmax() for letters in rows.T])
-            most, changes = np.sum(rows != parent, axis=1).max(), np.sum(values[:, span] != parent, axis=1)
-            if most <= column.length / 2:  # random sequences have no parent
-                fault = f"have up to {changes.max()} mutations in {column.name!r}, and no row has over {most}"
-                yield changes > most, fault
+        if not isinstance(column, Choice):
+            continue
+        rows, codes = column.read(X[column.name]), values[:, span].astype(int)
+        if column.role == "category":
+            unseen = listing(column.levels[code] for code in np.setdiff1d(codes, rows))
+            yield ~np.isin(codes, rows), f"have a {column.name!r} that was never run: {unseen}"
+            continue
+        parent = np.array([np.bincount(letters).argmax() for letters in rows.T])
+        most, changes = np.sum(rows != parent, axis=1).max(), np.sum(codes != parent, axis=1)
+        if most <= column.length / 2:  # random sequences have no parent
+            fault = f"have up to {changes.max()} mutations in {column.name!r}, and no row has over {most}"
+            yield changes > most, fault

@@ -210,6 +210,7 @@ def test_a_small_space_gives_what_is_left_of_it():
         ({"require": ["hours > 2", "a + b > 101"]}, {}, r"meets 'a \+ b > 101'"),
         ({"require": ["a > 60", "b > 45"]}, {}, "'a > 60' and 'b > 45' together"),
         ({"choose_from": X[["a", "b"]]}, {}, "to choose from lack the column 'c'"),
+        ({"choose_from": X.assign(a="?")}, {}, "but row 0 of the designs to choose from has"),
         ({"choose_from": X, "bounds": {"hours": (20, 30)}}, {}, "None of the designs to choose from"),
         ({"free": ["hour"]}, {}, "did you mean 'hours'"),
         ({"d": 6}, {}, "only 5 directions"),
@@ -292,6 +293,20 @@ def test_a_model_of_format_1_still_opens():
     assert len(model.propose(4)) == 4 and model.held_out_.informative
     trained_on = model.designer_.encoding.read(pd.DataFrame(noted["a training row"]))
     assert not len(model.designer_.fresh(trained_on))
+
+
+def test_a_model_of_format_2_still_opens():
+    """It has a log scale, an alias, links, a ceiling, an outcome and failures. Never save it again."""
+    model = RCGDM.load(HERE / "design_model_2.safetensors")
+    noted = json.loads((HERE / "design_model_2.json").read_text())
+    then = pd.DataFrame(noted["designs"])
+    mean, deviation = model.predict(then, return_std=True)
+    np.testing.assert_allclose([mean, deviation], then[["predicted_reward", "uncertainty"]].T, rtol=1e-6)
+    assert [model.scale_, model.rules_, model.require] == noted["scale, rules and requirements"]
+    designs = model.propose(len(then), candidates=256)
+    assert list(designs) == list(then) and designs["predicted_odour"].max() <= 6
+    assert designs["predicted_reward"].mean() == pytest.approx(then["predicted_reward"].mean(), rel=0.05)
+    assert model.designer_.failures is not None
 
 
 def test_other_files_are_refused(tmp_path):

@@ -144,7 +144,7 @@ def test_levels_are_the_table_s_unless_the_user_says_otherwise():
 @pytest.mark.parametrize(
     ("cells", "levels"),
     [
-        (["acetone", "acetone", "ACETONE", " Acetone"], ["acetone"]),
+        (["acetone", "acetone", "ACETONE", " Acetone.", "\uff41cetone"], ["acetone"]),
         (["r\xe9sine", "r\xe9sine", "re\u0301sine", "-OH", "'-OH"], ["-OH", "r\xe9sine"]),
         (["no", "no", "No", "NO", "yes"], ["no", "yes"]),
         (["Co", "CO", "CoCl2", "COCl2"], ["CO", "COCl2", "Co", "CoCl2"]),
@@ -249,6 +249,8 @@ def test_the_empty_cells_of_a_blend_are_zeros():
     assert set(designs.sum(axis=1)) == {100} and designs.isna().any(axis=None) and designs.min(axis=None) > 0
     with pytest.raises(InputError, match="'a' needs a number in every row"):
         rules_of(table.drop(columns="e"))
+    with pytest.raises(InputError, match="'a' needs a number in every row"):  # a forgotten cell is no zero
+        rules_of(table.fillna(0).assign(a=table["a"].fillna(0).drop(table["a"].idxmax())))
 
 
 def test_numbers_keep_to_the_stops_of_a_dial():
@@ -266,7 +268,7 @@ def test_a_sequence_keeps_its_scaffold_and_loses_the_numbers_that_describe_it():
     sites = zip(rng.choice(list("AAADKL"), 60), rng.choice(list("YYYFW"), 60), strict=True)
     table = pd.DataFrame({"protein": [f"MK{a}TS{b}{rng.choice(list('QQE'))}R" for a, b in sites]})
     table["mutations"] = [sum(map(str.__ne__, text, "MKATSYQR")) for text in table["protein"]]
-    table["charge"] = table["protein"].str.count("[KR]") - table["protein"].str.count("[DE]")
+    table["acidic"] = (table["protein"].str.count("[DE]") / 8).round(2)
     table["pH"] = rng.uniform(5, 9, 60)
     designs = allowed(table)
     assert list(designs) == ["protein", "pH"]

@@ -106,9 +106,10 @@ def test_what_the_user_can_run(shell, table):
     assert set(designs["days"]) <= {7, 14} and set(designs["flask"]) == {"'=1+1"}
     assert 55 < designs["heat (°C)"].max() < 60 and designs["predicted_impurity"].max() < 3
 
-    listed = "".join(f"007,{k}.125,item {k},9\n" for k in range(20, 91, 10))
+    listed = "".join(f"{'vial' if k == 90 else '007'},{k}.125,item {k},9\n" for k in range(20, 91, 10))
     Path("list.csv").write_text("Flask,heat (°C),name,price\n" + listed)
-    shell(f"{DESIGN} --ignore impurity --fix days=5 --choose-from list.csv")
+    said = shell(f"{DESIGN} --ignore impurity --fix days=5 --choose-from list.csv").stdout
+    assert "1 of the designs have a 'flask' that was never run: 'vial'." in said
     designs = pd.read_csv("out.csv")
     assert designs["heat (°C)"].tolist() == [90.125, 80.125, 70.125, 60.125]
     assert designs["name"].tolist() == ["item 90", "item 80", "item 70", "item 60"] and "price" not in designs
