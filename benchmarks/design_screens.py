@@ -102,7 +102,7 @@ if __name__ == "__main__":
     parser.add_argument("path", nargs="?", help="the screen's table; the protein landscape needs none")
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument(
-        "--first-seed", type=int, default=300, help="the defaults were chosen on seeds below 300"
+        "--first-seed", type=int, default=300, help="defaults were chosen below 300, or 330 for the protein"
     )
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)

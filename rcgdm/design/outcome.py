@@ -17,7 +17,6 @@ from rcgdm.streams import Streams
 TRIAL_ROWS = 320  # on which scales are compared
 MOST_INPUTS_TRIED = 8
 GOOD_RANKS = (0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.96)  # quantiles, above each of which a row counts as good
-LOG_OPTIMISM = 0.25  # see Outcome.of
 TRUSTED_ERROR = 1 / 3  # of a constant's: a model that errs less may be believed beyond where it was tested
 
 
@@ -30,8 +29,12 @@ class Outcome:
 
     @classmethod
     def of(cls, posterior: Posterior, scale: Scale, held_out: HeldOut) -> "Outcome":
-        """A logarithm goes on as a straight line beyond the best row, so its upper tail needs widening."""
-        return cls(posterior, scale, held_out, LOG_OPTIMISM if scale.stretches_the_best else 0.0)
+        """A logarithm goes on as a straight line beyond the best row, which cuts its upper tail short.
+
+        So that tail is widened again, and the more so the less of the held-out rows the model explains.
+        """
+        optimism = min(1.0, held_out.relative_error) if scale.stretches_the_best else 0.0
+        return cls(posterior, scale, held_out, optimism)
 
     def moments(self, x: Array) -> tuple[Array, Array]:
         """The mean score, and the standard deviation of a measured score about it."""

@@ -1,6 +1,7 @@
 """The parts around Algorithm 1, each against an independent route."""
 
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -369,6 +370,15 @@ def test_an_interval_reaches_back_to_the_level_that_was_tested(direction, relati
     predicted, uncertainty = outcome.summary(np.array([2.0, 8.0]), np.array([0.1, 0.1]))
     assert predicted.tolist() == [20 * direction, 80 * direction]
     assert 1.96 * uncertainty == pytest.approx([1.96, half_width])
+
+
+@pytest.mark.parametrize(("relative_error", "growth"), [(0.1, 1.1), (0.8, 1.8), (1.2, 2)])
+def test_a_poor_model_widens_the_top_of_a_log_scale(relative_error, growth):
+    linear, log = plausible_scales(np.geomspace(1, 1000, 40), 1)[:2]
+    check, x = heldout.HeldOut(40, 1, 1, True, relative_error=relative_error), np.zeros((2, 1))
+    posterior = SimpleNamespace(moments=lambda x: (np.array([-1.0, 2.0]), np.ones(2)), noise=0.0)
+    assert Outcome.of(posterior, log, check).moments(x)[1] == pytest.approx([1, growth])
+    assert Outcome.of(posterior, linear, check).moments(x)[1] == pytest.approx([1, 1])
 
 
 def test_shift_and_distance_match_their_definitions():
