@@ -30,6 +30,10 @@ class Data(Protocol):
     def columns(self) -> int: ...
 
     @property
+    def repeats(self) -> int:
+        """How many times in a row each row stands. It is 1, unless a learner is being starved of data."""
+
+    @property
     def rows(self) -> Array:
         """(R, n, columns)"""
 
@@ -63,6 +67,7 @@ class Rows:
     """Data held in memory."""
 
     rows: Array
+    repeats: int = 1
 
     @property
     def n(self) -> int:
@@ -142,7 +147,8 @@ class Preferences:
 class PseudoLabelled:
     """Step 2 of Algorithm 1: the data [x, ŷ] with ŷ = f̂(x) + N(0, ν²), computed only when asked for.
 
-    `rows` and `root` hold the same label noise, so every score learner sees the same data.
+    `rows` and `root` hold the same label noise, so every score learner sees the same data. The repeats of a
+    design share theirs, or starved data would still hold n labels' worth of information.
     """
 
     unlabeled: Data
@@ -172,17 +178,20 @@ class PseudoLabelled:
         return root
 
     def _root_with_noise(self) -> Array:
-        return with_noise(self.unlabeled.root, self.n, 1, self.streams.generators(f"root of {self.n}"))
+        distinct, scale = self.n // self.unlabeled.repeats, np.sqrt(self.unlabeled.repeats)
+        generators = self.streams.generators(f"root of {distinct}")
+        return scale * with_noise(self.unlabeled.root / scale, distinct, 1, generators)
 
     def _noise(self) -> Array:
         """(R, n) standard normals. For data drawn as moments, they have the moments that `root` holds."""
-        fresh = self.streams.normal("rows", self.n, 1)
+        distinct = self.n // self.unlabeled.repeats
+        fresh = np.repeat(self.streams.normal("rows", distinct, 1), self.unlabeled.repeats, axis=1)
         if not isinstance(self.unlabeled, MomentData):
             return fresh[..., 0]
         basis, coordinates = self.unlabeled.row_basis(), self._root_with_noise()[..., -1:]
         k = basis.shape[-1]
         noise = basis @ coordinates[:, :k]
-        if self.n > k:  # the last coordinate is the length of the part outside the basis
+        if distinct > k:  # the last coordinate is the length of the part outside the basis
             outside = fresh - basis @ (basis.mT @ fresh)
             noise += outside / np.linalg.norm(outside, axis=1, keepdims=True) * coordinates[:, k:]
         return noise[..., 0]

@@ -48,7 +48,7 @@ def pseudo_labelled(unlabeled, streams):
 def test_rows_and_moments_hold_the_same_label_noise(n, repeats, as_rows):
     streams = Streams(0, (0, 1))
     unlabeled = drawn_as_moments(n, streams, repeats)
-    data = pseudo_labelled(Rows(unlabeled.rows) if as_rows else unlabeled, streams.within("labels"))
+    data = pseudo_labelled(Rows(unlabeled.rows, repeats) if as_rows else unlabeled, streams.within("labels"))
     assert gram(data.root) == pytest.approx(gram(data.rows))
     assert data.root[:, 0] == pytest.approx(np.sqrt(n * repeats) * data.rows.mean(axis=1))
     assert len(np.unique(data.rows[0, :, 0].round(9))) == n
@@ -69,3 +69,16 @@ def test_a_replicates_draws_depend_on_its_name_and_seed_but_not_on_its_neighbour
     others = [Streams(4, (7,)), Streams(3, (8,)), Streams(3, (7,)).within("b")]
     for draws in [Streams(3, (7,)).normal("b", 4), *(streams.normal("a", 4) for streams in others)]:
         assert not np.isin(draws, alone).any()
+
+
+@pytest.mark.parametrize("as_rows", [False, True])
+def test_repeated_designs_tell_no_more_than_the_distinct_ones(as_rows):
+    def pseudo_labelled(repeats):
+        streams = Streams(0, (0, 1))
+        unlabeled = drawn_as_moments(20, streams, repeats)
+        unlabeled = Rows(unlabeled.rows, repeats) if as_rows else unlabeled
+        return PseudoLabelled(unlabeled, LinearReward(np.ones((2, 2))), 0.5, streams)
+
+    once, starved = pseudo_labelled(1), pseudo_labelled(16)
+    assert starved.rows == pytest.approx(np.repeat(once.rows, 16, axis=1))
+    assert starved.root.mT @ starved.root == pytest.approx(16 * once.rows.mT @ once.rows)
