@@ -17,7 +17,7 @@ lint: .venv/installed-dev
 
 # The reference run, and the figures and tables that are drawn from it.
 results: .venv/installed
-	$(BIN)/rcgdm verify all profile=full seed=2027 out=outputs/full
+	$(BIN)/rcgdm verify all profile=full seed=2028 out=outputs/full
 	$(BIN)/python scripts/archive.py outputs/full results
 	$(BIN)/rcgdm figures results --out paper_figures
 	$(BIN)/python scripts/doc_tables.py

@@ -26,7 +26,7 @@ def test_the_committed_verdicts_follow_from_the_committed_rows_and_todays_claims
     assert (table["status"] == "ok").all()
     assert {v["claim"] for v in stored.values() if v["pack"] == "rcgdm"} >= set(range(1, 25))
     with composer() as compose:
-        runs = [StudyRun.of(study, compose, "full", ["seed=2027"]) for study in all_studies().values()]
+        runs = [StudyRun.of(study, compose, "full", ["seed=2028"]) for study in all_studies().values()]
         judged = by_name(with_kinds([verdict for run in runs for verdict in run.verdicts(table)]))
     assert judged.keys() == stored.keys()
     for name, verdict in stored.items():

@@ -1,6 +1,6 @@
 title: A kernel that narrows a little too fast
 control: true
-settings: {score: kernel, latent: rough, nu: 1000, a: 0, n2: 64, pool: 1024, samples: 2, measures: [score_risk], seeds: 8, d: 1, D: 1}
+settings: {score: kernel, latent: rough, nu: 1000, a: 0, n2: 64, pool: 1024, samples: 2, measures: [score_risk], seeds: 12, d: 1, D: 1}
 sweep:
   latent.smoothness: [1.5, 2]
   n1: {start: 2^17, stop: 2^29, factor: 8}

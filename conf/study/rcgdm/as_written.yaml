@@ -4,9 +4,10 @@ quick: false
 meets: [data on a subspace, "Hölder reward (6.4)", "light-tailed latent (6.5)", "Lipschitz score (6.6), as far as a ReLU reward allows"]
 strains: ["gradient descent stands in for both exact minimisers"]
 # A plain ReLU network for the reward, the encoder-decoder for the score, and Euler steps of size t0.
+# Without its waves, the reward network needs eight times the usual steps to converge.
 settings:
   {world: holder, latent: gaussian, d: 1, D: 8, reward: deep, reward.waves: false, score: subspace, sampler: euler,
-   T: 6, samples: 512, pool: 4096, measures: [tv], seeds: 24}
+   T: 6, samples: 512, pool: 4096, measures: [tv], seeds: 32, reward.effort: 16}
 sweep:
   n1: {start: 2^6, stop: 2^14, factor: 4}
 derive:

@@ -1,6 +1,6 @@
 title: "Control: a subspace that is learned from ever fewer noise draws for each point"
 control: true
-settings: {score: matched, d: 4, D: 16, nu: 0.125, seeds: 16}
+settings: {score: matched, d: 4, D: 16, nu: 0.125, seeds: 32}
 derive:
   n1: ceil(1e4 * (D*d^2 + D^2*d) / latent.smallest^2)
 paths:
@@ -15,6 +15,7 @@ paths:
     sweep: {D: [16, 32, 64, 128, 256]}
     derive: {score.draws: D^(-1.1)}
   smallest:
+    settings: {seeds: 256} # the angle has a heavy tail here
     sweep: {latent.smallest: [1, 0.1, 0.01, 1e-3, 1e-4]}
     derive: {score.draws: latent.smallest^1.1}
 claims:

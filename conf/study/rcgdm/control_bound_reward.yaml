@@ -16,6 +16,7 @@ paths:
     sweep: {a: {start: 16, stop: 4096, factor: 4}}
     derive: {lam: 1e7 * a^(1/6)}
   smallest:
+    settings: {seeds: 512} # the bias depends on how much of the reward lies in the weak direction
     sweep: {latent.smallest: [1, 0.1, 0.01, 1e-3, 1e-4]}
     derive: {lam: 1e7}
 claims:

@@ -1,6 +1,6 @@
 title: "Control: the paper's schedule, with a kernel that learns from too few of its points"
 control: true
-settings: {world: holder, latent: gaussian, score: kernel, D: 4, n2: 1024, nu: 1, pool: 4096, d: 1, measures: [tv], seeds: 64}
+settings: {world: holder, latent: gaussian, score: kernel, D: 4, n2: 1024, nu: 1, pool: 4096, d: 1, measures: [tv], seeds: 112}
 sweep:
   n1: {start: 1e6, stop: 1e14, factor: 100}
 derive:

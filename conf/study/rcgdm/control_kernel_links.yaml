@@ -1,6 +1,6 @@
 title: "Control: a kernel that learns from fewer of its points as n1 and 1/t0 grow"
 control: true
-settings: {latent: gaussian, score: kernel, d: 1, D: 2, a: 1, n2: 1e9, nu: 0.5, pool: 1024, measures: [tv, score_error], seeds: 8}
+settings: {latent: gaussian, score: kernel, d: 1, D: 2, a: 1, n2: 1e9, nu: 0.5, pool: 1024, measures: [tv, score_error], seeds: 16}
 sweep:
   n1: [1e10, 3e11, 1e13, 3e14, 1e16]
   t0: [1e-2, 5e-3, 2e-3, 1e-3, 3e-4]

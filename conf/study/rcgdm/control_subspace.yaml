@@ -2,7 +2,7 @@ title: "Control: a subspace that is learned from only n1^(1/3) points, or noise 
 control: true
 sweep:
   n1: {start: 2^30, stop: 2^46, factor: 16}
-settings: {d: 4, D: 16, seeds: 16}
+settings: {d: 4, D: 16, seeds: 48}
 paths:
   matched:
     settings: {score: matched}

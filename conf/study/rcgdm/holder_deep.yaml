@@ -11,8 +11,9 @@ sweep:
 # Smooth, low-dimensional cells are the noisy ones, and the cheap ones. The checks cost five times the largest size.
 paths:
   d1:
-    settings: {d: 1, seeds: 24}
+    settings: {d: 1}
     sweep: {n2: {start: 2^6, stop: 2^14, factor: 4}}
+    derive: {seeds: "max(32, 48 / alpha)"}
   d2:
     settings: {d: 2}
     sweep: {n2: {start: 2^8, stop: 2^16, factor: 4}}
@@ -20,7 +21,7 @@ paths:
   d4:
     settings: {d: 4}
     sweep: {alpha: [1, 2], n2: {start: 2^6, stop: 2^14, factor: 4}} # α = 0.5 would cost as much as d = 2
-    derive: {seeds: ceil(7 * alpha)}
+    derive: {seeds: ceil(24 * alpha)}
 claims:
   - claim: 10
     case: deep network

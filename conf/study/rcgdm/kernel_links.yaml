@@ -13,7 +13,7 @@ paths:
     settings: {d: 1, seeds: 32}
     sweep: {t0: [1e-2, 3e-3, 1e-3, 3e-4, 1e-4]}
   d2:
-    settings: {d: 2, seeds: 6}
+    settings: {d: 2, seeds: 16}
     sweep: {t0: [1e-2, 6e-3, 3e-3, 1.5e-3, 7e-4]}
   d3:
     settings: {d: 3, seeds: 8}

@@ -6,7 +6,7 @@ meets: [data on a subspace, "Hölder reward (6.4)", "light-tailed latent (6.5)",
 strains: ["Adam stands in for the exact minimiser"]
 # The network and its training are the same at every size, so only the data can make the error fall.
 settings:
-  {world: holder, latent: gaussian, D: 2, n2: 1024, nu: 1, samples: 64, pool: 1024, measures: [tv], seeds: 20,
+  {world: holder, latent: gaussian, D: 2, n2: 1024, nu: 1, samples: 64, pool: 1024, measures: [tv], seeds: 24,
    score.width: 24, score.steps: 2000, score.batch: 512, score.rate: 0.02}
 sweep:
   d: [1]
