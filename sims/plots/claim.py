@@ -20,7 +20,7 @@ from sims.plots.wording import Wording
 from sims.studies import summary, wording
 
 MAX_CURVES = 4  # in one panel
-MAX_PANELS = 24
+MAX_PANELS = 36
 # Inches. A fixed layout draws much faster than matplotlib's own, and lines the claims up.
 LEFT, RIGHT, MEANS, GAP, SLOPES, AXIS, TITLE_LINE, LEGEND_LINE = 0.68, 0.12, 1.45, 0.1, 0.6, 0.5, 0.14, 0.128
 LABEL_LINE = 0.12
