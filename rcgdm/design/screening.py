@@ -1,6 +1,7 @@
 """Ranking candidates, and choosing a batch of different experiments. None of this is in the paper."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
@@ -11,7 +12,8 @@ from rcgdm.design.designer import Designer
 from rcgdm.errors import InputError
 from rcgdm.streams import Streams
 
-CAUTION = 0.25  # posterior standard deviations by which a candidate is marked down
+CAUTION, MOST_CAUTION = 0.25, 5.0  # posterior standard deviations by which a candidate is marked down
+CAUTION_PER_NUMBER = 0.4  # in a search, if the model is no better than a constant
 APART = 0.05  # of a number's allowed range, on its own scale
 SHORTLIST = 8192  # candidates whose variance is worth its cost
 ROUNDS, NEIGHBOURS = 4, 4096  # of the local search
@@ -79,7 +81,7 @@ def batch(designer: Designer, values: Array, n: int) -> Array:
     return values[np.sort(np.argsort(~apart, kind="stable")[:n])]
 
 
-def rank(designer: Designer, values: Array, n: int, target: float | None) -> Ranked:
+def rank(designer: Designer, values: Array, n: int, target: float | None, caution: float = CAUTION) -> Ranked:
     """By cautious score or, given a target score, by how sure a design is to be near it."""
     if not len(values):
         return Ranked(values, np.empty(0), np.empty(0))
@@ -102,7 +104,7 @@ def rank(designer: Designer, values: Array, n: int, target: float | None) -> Ran
         return Ranked.sorted(values, penalty, -np.hypot(mean - target, posterior_std / 2))
     if designer.library is None:
         penalty += designer.support.distance(x) > designer.support.reach
-    return Ranked.sorted(values, penalty, mean - CAUTION * posterior_std)
+    return Ranked.sorted(values, penalty, mean - caution * posterior_std)
 
 
 def drawn(designer: Designer, n: int, target: float, candidates: int, streams: Streams, device: str) -> Array:
@@ -135,13 +137,21 @@ def _no_further_than(designer: Designer, draws: Array) -> Designer:
     return replace(designer, support=replace(support, reach=min(support.reach, float(np.hypot(usual, room)))))
 
 
+def _caution_of_a_search(designer: Designer) -> float:
+    """Each number is one more direction in which to climb the model's errors."""
+    numbers = min(designer.d, int(designer.encoding.numeric.sum()))
+    error = designer.reward.held_out.relative_error
+    return float(np.clip(CAUTION_PER_NUMBER * numbers * error, CAUTION, MOST_CAUTION))
+
+
 def searched(
     designer: Designer, start: Array, n: int, target: float | None, rng: np.random.Generator
 ) -> Ranked:
     """These candidates, and what a local search finds around the best of them and the table's best rows."""
     encoding, region = designer.encoding, designer.region
+    ranking = partial(rank, n=n, target=target, caution=_caution_of_a_search(designer))
     designer = _no_further_than(designer, batch(designer, rank(designer, start, n, target).values, n))
-    ranked, best_rows = rank(designer, start, n, target), designer.best_rows
+    ranked, best_rows = ranking(designer, start), designer.best_rows
     for _ in range(ROUNDS):
         leaders = ranked.values[spread_out(designer, ranked.values, min(max(2 * n, 32), 512))]
         found = search.random_designs(
@@ -151,7 +161,7 @@ def searched(
             near = search.neighbours(encoding, region, parents, max(NEIGHBOURS, 2 * n), rng)
             found = near if len(leaders) >= min(n, 512) else np.concatenate([near, found])
         found = designer.fresh(found[~np.isin(encoding.keys(found), encoding.keys(ranked.values))])
-        ranked = ranked.joined(rank(designer, designer.requirements.met(encoding, found), n, target))
+        ranked = ranked.joined(ranking(designer, designer.requirements.met(encoding, found)))
         best_rows = best_rows[:0]
     return ranked
 

@@ -126,12 +126,26 @@ def test_a_ridge_that_falls_again_is_not_overshot():
     assert np.median(truth(RCGDM(**QUICK).fit(x, truth(x) + 0.05 * rng.normal(size=300)).sample())) > 0.9
 
 
+def test_a_search_over_many_numbers_does_not_climb_a_poor_models_errors():
+    rng = np.random.default_rng([302, 100])
+    W, x = rng.normal(size=(16, 3)) / 4, rng.normal(size=(600, 16))
+
+    def truth(x):
+        u, v, w = (x @ W).T
+        return np.sin(u) + v * np.tanh(w) - v**2 / 4
+
+    y = truth(x[:100]) + 0.25 * truth(x).std() * rng.normal(size=100)
+    model = RCGDM(random_state=302).fit(x[:100], y)
+    designs = model.sample(16)
+    predicted, uncertainty = model.predict(designs, return_std=True)
+    assert np.median(truth(designs)) > np.quantile(truth(x), 0.9)
+    assert np.mean(np.abs(truth(designs) - predicted) < 1.96 * uncertainty) >= 0.9
+
+
 def test_the_search_stays_as_near_the_rows_as_the_draws():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(60, 16))
-    model = RCGDM(**QUICK).fit(
-        x, x.sum(axis=1)
-    )  # the corner of the ranges is best, and is far from every row
+    model = RCGDM(**QUICK).fit(x, x.sum(axis=1))  # the best corner is far from every row
     draws, searched = (cdist(model.sample(8, candidates=k), x).min(axis=1) for k in (8, 256))
     assert searched.max() < 1.25 * draws.max()
 
