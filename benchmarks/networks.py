@@ -76,6 +76,7 @@ def training_step(R, W, bfloat16, steps=400, D=64, d=16):
     # A layer takes three products, and the encoder two, as the data need no gradient.
     flops = R * steps * learner.batch * (6 * ((d + 5) * W + W * W + W * d) + 4 * D * d)
     with one_thread_each():
+        learner.fit(data, d, Process(), streams)  # the first fit also loads libraries and draws the labels
         step = gigaflops(lambda: learner.fit(data, d, Process(), streams), flops)
         limit = gigaflops(lambda: [(square @ square)[0, 0].item() for _ in range(60)], 60 * 2 * 1024**3)
     print(f"Width {W}, {bfloat16=}: {step:.0f} GFLOP/s, or {step / limit:.0%} of {limit:.0f}", flush=True)
