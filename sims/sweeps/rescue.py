@@ -12,14 +12,12 @@ from sims.sweeps.jobfiles import FORMAT, JOB_RECORD, Job, check_format
 from sims.sweeps.versions import VERSIONED_ROW, as_stored
 
 FIRST_COLUMNS = b"world,labels,"
-# From pandas 3.1 on, exact parsing is the default and the option is deprecated.
-EXACT = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0")) else {}
 KEYS = {"a": float, "replicate": int, "written": float}
 
 
 def parse_table(file: Path | io.BytesIO) -> pd.DataFrame:
     """Numbers come back to the last bit, and a part called None or NA keeps its name."""
-    return pd.read_csv(file, low_memory=False, keep_default_na=False, na_values=[""], **EXACT)
+    return pd.read_csv(file, low_memory=False, keep_default_na=False, na_values=[""])
 
 
 def published_rows(path: Path, stored: pd.DataFrame) -> pd.DataFrame | None:
