@@ -295,13 +295,18 @@ def test_a_saved_model_gives_the_same_designs(tmp_path):
     assert loaded.fix == {3: 4} and loaded.held_out_ == model.held_out_ and loaded.trust_.equals(model.trust_)
 
 
-def test_a_model_of_format_1_still_opens():
-    """The file was fitted to `strength` plus one for each GA in a column of DNA. Never save it again."""
-    model = RCGDM.load(HERE / "design_model_1.safetensors")
-    noted = json.loads((HERE / "design_model_1.json").read_text())
+def opened_with_its_old_predictions(version):
+    model = RCGDM.load(HERE / f"design_model_{version}.safetensors")
+    noted = json.loads((HERE / f"design_model_{version}.json").read_text())
     then = pd.DataFrame(noted["designs"])
     mean, deviation = model.predict(then, return_std=True)
     np.testing.assert_allclose([mean, deviation], then[["predicted_reward", "uncertainty"]].T, rtol=1e-6)
+    return model, noted, then
+
+
+def test_a_model_of_format_1_still_opens():
+    """The file was fitted to `strength` plus one for each GA in a column of DNA. Never save it again."""
+    model, noted, then = opened_with_its_old_predictions(1)
     designs = model.propose(len(then), candidates=len(then))
     assert designs["predicted_reward"].mean() == pytest.approx(then["predicted_reward"].mean(), abs=0.5)
     assert len(model.propose(4)) == 4 and model.held_out_.informative
@@ -311,11 +316,7 @@ def test_a_model_of_format_1_still_opens():
 
 def test_a_model_of_format_2_still_opens():
     """It has a log scale, an alias, links, a ceiling, an outcome and failures. Never save it again."""
-    model = RCGDM.load(HERE / "design_model_2.safetensors")
-    noted = json.loads((HERE / "design_model_2.json").read_text())
-    then = pd.DataFrame(noted["designs"])
-    mean, deviation = model.predict(then, return_std=True)
-    np.testing.assert_allclose([mean, deviation], then[["predicted_reward", "uncertainty"]].T, rtol=1e-6)
+    model, noted, then = opened_with_its_old_predictions(2)
     assert [model.scale_, model.rules_, model.require] == noted["scale, rules and requirements"]
     designs = model.propose(len(then), candidates=256)
     assert list(designs) == list(then) and designs["predicted_odour"].max() <= 6
