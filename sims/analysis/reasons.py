@@ -66,9 +66,18 @@ class Explanation:
         if all(slope.high() <= p + room for slope, room in allowances):
             return self._drift_remedy(further)
         shortfall = max(float(REACH * slope.error / room) for slope, room in allowances)
-        if not shortfall > 0.01:
+        headline = slopes.headline
+        # More replicates cannot bring a narrow interval back inside the margin.
+        clear_miss = headline.low() > p + w and headline.high() - headline.value < w
+        if clear_miss and slopes.quarter.value > p + w:
+            low, high = sorted(self.sign * float(end) for end in (headline.low(), headline.high()))
+            return (
+                f"The slope is steadily {too_slow}, between {low:z.3f} and {high:z.3f}, so this is a miss "
+                f"and not noise. It is too small to rule out a logarithm or a slow approach: {further}."
+            )
+        if clear_miss or not shortfall > 0.01:
             return f"The slope is {too_slow} except at the {self.end} sizes, so may yet settle: {further}."
-        state = "may be" if slopes.headline.low() <= p + w else "seems to be"
+        state = "may be" if headline.low() <= p + w else "seems to be"
         return (
             f"At the {self.end} sizes the slope {state} {too_slow}, but is too noisy to tell: "
             f"{self._more_replicates(shortfall)}, or {further}."

@@ -94,6 +94,13 @@ def test_a_slope_that_drifts_through_the_prediction_fails_and_one_that_settles_p
     assert judge(*curve([-0.7, -0.6, -0.55, -0.52, -0.5, -0.5, -0.5, -0.5]), -0.5)["verdict"] == "tight"
 
 
+def test_a_steady_miss_is_not_called_noise():
+    steady = judge(*rows(lambda x: x**1.054, noise=0.02), 1)
+    assert steady["verdict"] == "inconclusive" and "steadily above 1.05" in steady["reason"]
+    assert "replicates" not in steady["reason"]
+    assert "too noisy" in judge(*rows(lambda x: x**1.054, 4, noise=0.3), 1)["reason"]
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_a_limit_at_zero_mirrors_the_reciprocal(seed):
     x, y, replicate = rows(lambda x: x ** (-0.3 - seed / 10) + 0.02 * (seed == 5), seed=seed)
