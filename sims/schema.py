@@ -13,8 +13,8 @@ SETTINGS = (
     *("samples", "pool", "guidance", "denoise", "correct", "details", "starve_n1", "starve_n2", "seed", "a"),
 )
 RECORDS = (
-    *("replicate", "status", "measure_failures", "setting", "studies", "source", "measure_sources"),
-    *("written", "device", "versions", "format"),
+    *("replicate", "status", "measure_failures", "setting", "studies", "formulas", "source"),
+    *("measure_sources", "written", "device", "versions", "format"),
 )
 # Settings that the first release lacked. A row without one was made at this value.
 ADDED_LATER = {"support": "flat", "starve_n1": 1, "starve_n2": 1}

@@ -90,7 +90,7 @@ def _expand(
     if groups := {key: axis for key, axis in axes.items() if compose.is_group(key)}:
         rest = {key: axis for key, axis in axes.items() if key not in groups}
         for choices in grid(groups):
-            yield from _expand(compose, Request(plain, values | choices, rest), multirun, list(groups))
+            yield from _expand(compose, Request(plain, values | choices, rest), multirun, [*swept, *groups])
         return
 
     overrides = list(plain.values())
@@ -103,11 +103,12 @@ def _expand(
     declared = [line for line in declared if key_of(line).removeprefix("derive.") not in given]
     if multirun and declared:
         more_plain, more_axes = compose.parse(declared)
-        yield from _expand(compose, Request(more_plain | plain, values, more_axes | axes), multirun)
+        yield from _expand(compose, Request(more_plain | plain, values, more_axes | axes), multirun, swept)
         return
 
     if folder := compose.folder(overrides, multirun, values):
         values = values | {"out": folder}
-    settings = [setting for point in grid(axes) for setting in compose.settings(values | point, overrides)]
+    varied = [*swept, *axes]
+    settings = [s for point in grid(axes) for s in compose.settings(values | point, overrides, varied)]
     launcher = Launcher.chosen(compose, overrides, multirun, values)
     yield settings, launcher, str(as_written(hydra, "launcher")) if multirun else ""

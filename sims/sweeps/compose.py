@@ -3,7 +3,7 @@
 import functools
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from importlib.resources import files
@@ -28,6 +28,18 @@ from sims.sweeps.overrides import Axes, Plain, key_of, parse_overrides, text_of,
 OUR_CONFIGS = Path(str(files("sims.conf")))
 DEFAULT_OUT = "outputs/run"
 NEUTRAL = {"world": "linear", "latent": "gaussian", "reward": "ridge", "score": "dense", "sampler": "euler"}
+
+
+class Point(Setting):
+    """A setting, with what its sweep knows about it beyond its values."""
+
+    _axes: tuple[str, ...] = ()
+    _formulas: tuple[tuple[str, str], ...] = ()
+
+
+def origin(setting: Setting) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
+    """The axes of the grid that a setting lies on, and the formulas that gave its values."""
+    return (setting._axes, setting._formulas) if isinstance(setting, Point) else ((), ())
 
 
 def user_paths(config_dir: str | Path | None) -> tuple[str, ...]:
@@ -112,10 +124,13 @@ class Composer:
             raise InputError("A formula in the target needs one target at a time.")
         return first
 
-    def settings(self, values: Mapping[str, Any], overrides: Sequence[str] = ()) -> list[Setting]:
+    def settings(
+        self, values: Mapping[str, Any], overrides: Sequence[str] = (), axes: Iterable[str] = ()
+    ) -> list[Setting]:
         """One setting, or one for each target if a formula depends on the target.
 
         Values may be live objects, `measures`, `derive` with its formulas, and additions such as `+key`.
+        `axes` names those that the sweep varies, for its record.
         """
         live = _live_parts(values)
         config, hydra = self._config(self.for_hydra({**values, **live}, overrides))
@@ -130,7 +145,10 @@ class Composer:
             resolved["measures"] = self._measures(chosen, options, config)
             resolved.pop("derive", None)
             parts = {group: adjusted(part, group, resolved[group]) for group, part in live.items()}
-            return Setting.from_config(resolved, hydra.runtime.choices, parts)
+            point = Point.from_config(resolved, hydra.runtime.choices, parts)
+            follows = _followers(draft.written()) | {key_of(key): str(f) for key, f in formulas.items()}
+            point._axes, point._formulas = tuple(map(key_of, axes)), tuple(sorted(follows.items()))
+            return point
 
         with Draft(config) as draft:
             for group, part in live.items():
@@ -230,6 +248,13 @@ def _formulas(config: DictConfig, values: Mapping[str, Any], overrides: Sequence
         formulas |= layer.get("derive") or {}
         formulas |= {key.removeprefix("derive."): v for key, v in layer.items() if key.startswith("derive.")}
     return {key: formula for key, formula in formulas.items() if formula is not None}
+
+
+def _followers(written: Mapping[str, Any]) -> dict[str, str]:
+    """The settings that follow others with no `derive`: by interpolation, or as ν does by default."""
+    settings = {key: str(text) for key, text in written.items() if is_setting(key)}
+    follows = {key: text for key, text in settings.items() if "${" in text and not key.endswith(".device")}
+    return follows | ({"nu": "1/sqrt(D)"} if written.get("nu") is None else {})
 
 
 def _recipe(written: Any, resolved: Any) -> Any:

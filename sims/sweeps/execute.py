@@ -39,7 +39,7 @@ def execute(jobs: Sequence[Job], store: Store, threads: int | None = None) -> No
     if not jobs:
         return
     asked = [job.setting.model_copy(update={"measures": tuple(job.measures.values())}) for job in jobs]
-    sources, room = Sources(asked), machine.memory()
+    sources, room = Sources(asked, jobs[0].salt), machine.memory()
     for job, setting in zip(jobs, asked, strict=True):
         if sources.of(setting) != job.source or sources.of_measures(setting).keys() != job.measures.keys():
             raise CannotRun("a worker's code is not the code that the sweep was planned with")

@@ -81,7 +81,7 @@ def _builtin(value: Any) -> Any:
 def _distinct_parts(choices: Sequence[Any]) -> list[Any]:
     """Objects that differ only in their code, as two closures do, are told apart by their digests."""
     parts = [live_part(choice) if is_live(choice) else choice for choice in choices]
-    versions = {(repr(part.config), part.fingerprint) for part in parts if is_live(part)}
+    versions = {(repr(part.config), part.fingerprint[:8]) for part in parts if is_live(part)}
     alike = Counter(config for config, _ in versions)
     return [
         part.model_copy(update={"name": f"{part.name}#{part.fingerprint[:8]}"})

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import inspect
 import sys
+import uuid
 from collections.abc import Mapping
 from typing import Any
 
@@ -22,8 +23,11 @@ def is_live(value: Any) -> bool:
     return not isinstance(value, (*SCALARS, list, tuple, dict))
 
 
-def live_part(value: Any) -> Part:
-    """A copy of the object as it is now. Its attributes are its options, and so become columns."""
+def live_part(value: Any, salt: str | None = None) -> Part:
+    """A copy of the object as it is now. Its attributes are its options, and so become columns.
+
+    If the object cannot be read with certainty, its fingerprint ends in a `salt` that no stored row has.
+    """
     if isinstance(value, Part):
         return value
     if inspect.isclass(value):
@@ -37,11 +41,14 @@ def live_part(value: Any) -> Part:
     fingerprint = Fingerprint(value)
     if kind.__module__ not in {*fingerprint.in_memory, *sys.stdlib_module_names}:
         fingerprint.files.add(kind.__module__)  # as for a part chosen by name, even if it is installed
+    if fingerprint.doubt and not salt:
+        salt = uuid.uuid4().hex
+        print(f"rcgdm: nothing is reused for {_name(value)}, since {fingerprint.doubt}.", file=sys.stderr)
     return Part(
         name=_name(value),
         config={"_target_": f"{kind.__module__}.{kind.__qualname__}", **options},
         instance=instance,
-        fingerprint=fingerprint.digest,
+        fingerprint=f"{fingerprint.digest} {salt if fingerprint.doubt else ''}",
         files=tuple(sorted(fingerprint.files)),
         in_memory=tuple(sorted(fingerprint.in_memory)),
     )
@@ -57,7 +64,8 @@ def adjusted(part: Part, group: str, options: Mapping[str, Any]) -> Part:
     changes = {key: value for key, value in options.items() if part.config.get(key, ...) != value}
     if not changes:
         return part
-    return live_part(_with_options(part.instance, changes, group)).model_copy(update={"name": part.name})
+    changed = live_part(_with_options(part.instance, changes, group), salt=part.fingerprint.partition(" ")[2])
+    return changed.model_copy(update={"name": part.name})
 
 
 def _with_options(instance: Any, changes: Mapping[str, Any], group: str) -> Any:

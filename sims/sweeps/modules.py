@@ -1,52 +1,61 @@
-"""Python modules as they are on disk: what they hold, what they import, and importing them afresh."""
+"""Python modules as they are on disk: whose they are, what they import, and importing them afresh."""
 
 import ast
 import functools
 import hashlib
-import importlib
 import importlib.machinery
 import importlib.util
 import os
+import re
 import sys
 import sysconfig
-import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple, TypeGuard
-
-from rcgdm.errors import InputError
-from sims import IMPORTED_AT
+from typing import NamedTuple
 
 OURS = ("rcgdm", "sims")
-LIBRARIES = [Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib", "platlib")]
+# rcgdm itself runs on these, so they are libraries wherever they lie.
+NEEDED = ("numpy", "scipy", "pandas", "torch", "matplotlib", "pydantic", "hydra", "omegaconf", "yaml")
+STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
+LOADERS = re.compile(
+    r"\b(import_module|__import__|spec_from_\w+|SourceFileLoader|runpy|pkgutil|hydra\.utils)\b|(?<![\w.])exec\("
+)
 
 
 class Module(NamedTuple):
-    """A module's code, without comments, docstrings or layout."""
-
     path: str
-    code: str
-    imports: tuple[str, ...] = ()
-    # A file may hold measures beside its learners, whose rows do not depend on them.
-    measures: tuple[tuple[str, str], ...] = ()  # the name and code of each, which `code` leaves out
+    digest: str  # of its code, without comments, docstrings or layout
+    imports: tuple[str, ...] = ()  # a relative one starts with its dots
+    extends_path: bool = False
+    is_opaque: bool = False  # it may load code that no import statement leads to
+
+
+def is_library(name: str, path: str | None) -> bool:
+    """Whether a module is Python's own or an installed one. `path` is its file or its folder."""
+    if name.partition(".")[0] in NEEDED or path in (None, "built-in", "frozen"):
+        return True
+    return str(path).startswith("<frozen") or _is_installed(str(path))
 
 
 @functools.cache
-def is_library_file(path: str) -> bool:
-    if path.startswith("<"):  # a cell of a notebook, or one of the modules that are frozen into Python
-        return path.startswith("<frozen")
-    resolved = Path(path).resolve()
-    return "site-packages" in resolved.parts or any(resolved.is_relative_to(folder) for folder in LIBRARIES)
-
-
-def is_library(top: str) -> bool:
-    """Whether a top-level package is installed, or else absent."""
-    spec = find(top)
-    if spec is None or spec.origin in ("built-in", "frozen"):
+def _is_installed(path: str) -> bool:
+    file = Path(path).resolve()
+    if {"site-packages", "dist-packages"} & {*file.parts} or file.is_relative_to(STANDARD_LIBRARY):
         return True
-    return is_library_file(spec.origin or next(iter(spec.submodule_search_locations or []), "<frozen>"))
+    return any(part.name in _installed_in(part.parent) for part in (file, *file.parents))
+
+
+@functools.cache
+def _installed_in(folder: Path) -> set[str]:
+    """The packages that pip has put in a folder, as with --target."""
+    lines = (line for record in folder.glob("*.dist-info/RECORD") for line in record.read_bytes().split())
+    return {re.split("[/,]", os.fsdecode(line))[0] for line in lines}
+
+
+def location(module: ModuleType) -> str | None:
+    return vars(module).get("__file__") or next(iter(vars(module).get("__path__", ())), None)
 
 
 def find(name: str) -> importlib.machinery.ModuleSpec | None:
@@ -64,40 +73,39 @@ def find(name: str) -> importlib.machinery.ModuleSpec | None:
     return next(filter(None, (finder.find_spec(name, None) for finder in sys.meta_path)), None)
 
 
-def read(name: str) -> Module | None:
-    spec = find(name)
-    if spec is None or not spec.has_location or spec.origin is None:
-        return None
-    package = name if spec.submodule_search_locations is not None else name.rpartition(".")[0]
-    module = _parsed(spec.origin, package, Path(spec.origin).read_bytes())
-    if name.partition(".")[0] in OURS:
-        _check_unchanged(name, module)
-    return module
+def read(path: str) -> Module:
+    try:
+        return _parsed(path, Path(path).read_bytes())
+    except (
+        OSError,
+        SyntaxError,
+        ValueError,
+    ):  # it lies in a zip file, or importing it will say what is wrong
+        return Module(path, "", is_opaque=True)
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:15]
 
 
 @functools.lru_cache(maxsize=4096)
-def _parsed(path: str, package: str, content: bytes) -> Module:
+def _parsed(path: str, content: bytes) -> Module:
     if not path.endswith(".py"):
-        return Module(path, hashlib.sha256(content).hexdigest())
-    tree, imports = ast.parse(content, path), []
+        return Module(path, digest(content))
+    tree, imports, functions = ast.parse(content, path), [], []
     for node in _statements(tree):
         if isinstance(node, ast.Import):
             imports += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
-            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            imports += [f"{base}.{alias.name}" for alias in node.names]
-    # Unlike ast.dump, ast.unparse gives the same text under each version of Python.
-    measures = tuple((node.name, ast.unparse(node)) for node in tree.body if _is_measure(node))
-    tree.body = [node for node in tree.body if not _is_measure(node)]
-    return Module(path, ast.unparse(tree), tuple(imports), measures)
-
-
-def _is_measure(node: ast.AST) -> TypeGuard[ast.ClassDef | ast.FunctionDef]:
-    """A function of the trial alone, or a class whose objects are called with it."""
-    if isinstance(node, ast.ClassDef):
-        calls = (item for item in node.body if isinstance(item, ast.FunctionDef) and item.name == "__call__")
-        return any([argument.arg for argument in call.args.args[1:]] == ["trial"] for call in calls)
-    return isinstance(node, ast.FunctionDef) and [argument.arg for argument in node.args.args] == ["trial"]
+            base = "." * node.level + (f"{node.module}." if node.module else "")
+            imports += [base + alias.name for alias in node.names]
+        elif isinstance(node, ast.FunctionDef):
+            functions.append(node)
+    code = ast.unparse(tree)  # unlike ast.dump, this gives the same text under each version of Python
+    extends_path = "sys.path" in code
+    extends_late = extends_path and any("sys.path" in ast.unparse(function) for function in functions)
+    is_opaque = extends_late or bool(LOADERS.search(code))
+    return Module(path, digest(code.encode()), tuple(imports), extends_path, is_opaque)
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
@@ -114,62 +122,66 @@ def _does_nothing(node: ast.AST) -> bool:
     return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
 
 
-_as_loaded: dict[str, Module | None] = {}
-
-
-def _check_unchanged(name: str, module: Module) -> None:
-    """Our own modules cannot be imported afresh, so an edit to one needs a new process."""
-    if name not in _as_loaded:
-        edited_since_import = (
-            name in sys.modules and IMPORTED_AT < os.stat(module.path).st_mtime < time.time()
-        )
-        _as_loaded[name] = None if edited_since_import else module
-    if _as_loaded[name] != module:
-        raise InputError(
-            f"{module.path} was edited while rcgdm was loaded: start Python, or the command, again."
-        )
-
-
 @contextmanager
 def importable(paths: Sequence[str]) -> Iterator[None]:
-    added = [path for path in dict.fromkeys(paths) if path not in sys.path]
-    sys.path += added
+    before = list(sys.path)
+    sys.path += [path for path in dict.fromkeys(paths) if path not in before]
     importlib.invalidate_caches()
     try:
         yield
     finally:
-        sys.path[:] = [path for path in sys.path if path not in added]
+        sys.path[:] = before
 
 
-# The copies that `as_on_disk` imported, and the files that they came from.
-_copies: dict[str, ModuleType] = {}
-_copied_from: dict[str, Module] = {}
+def reloadable() -> dict[str, ModuleType]:
+    """The user's modules in this process. Python cannot load a package with compiled code twice."""
+    loaded = {name: module for name, module in list(sys.modules.items()) if isinstance(module, ModuleType)}
+    tops = {name for name in loaded if "." not in name and not is_library(name, location(loaded[name]))}
+    users = {name: module for name, module in loaded.items() if name.partition(".")[0] in tops}
+    suffixes = tuple(importlib.machinery.EXTENSION_SUFFIXES)
+    compiled = [name for name, module in users.items() if str(location(module)).endswith(suffixes)]
+    fixed = {*OURS, "__main__", *(name.partition(".")[0] for name in compiled)}
+    return {name: module for name, module in users.items() if name.partition(".")[0] not in fixed}
 
 
-@contextmanager
-def as_on_disk(modules: dict[str, Module]) -> Iterator[None]:
-    """Within this, importing one of a user's modules gives the code that its file holds now.
+class Imported:
+    """The user's modules as rcgdm imported them. They are kept until a file changes, and never shared.
 
-    The process may hold an older version, which the user imported. That is set aside, and then put back.
+    The user may have imported an older version of a module, or changed it in memory.
     """
-    if any(_copied_from.get(name, module) != module for name, module in modules.items()):
-        _copies.clear()
-        _copied_from.clear()
-    _copied_from.update(modules)
-    for module in modules.values():
-        _drop_stale_bytecode(module.path)
-    tops = {name.partition(".")[0] for name in modules}
-    theirs = {name: sys.modules.pop(name) for name in _within(tops, sys.modules)}
-    sys.modules.update({name: _copies[name] for name in _within(tops, _copies)})
-    try:
-        yield
-    finally:
-        _copies.update({name: sys.modules.pop(name) for name in _within(tops, sys.modules)})
-        sys.modules.update(theirs)
 
+    def __init__(self) -> None:
+        self.forget()
 
-def _within(tops: set[str], names: Iterable[str]) -> list[str]:
-    return [name for name in list(names) if name.partition(".")[0] in tops]
+    def forget(self) -> None:
+        self.modules: dict[str, ModuleType] = {}
+        self.files: dict[str, Module] = {}
+        self.path_before: list[str] = []
+        self.path_after: list[str] = []  # the modules may extend sys.path
+
+    @contextmanager
+    def in_place(self, files: Mapping[str, Module]) -> Iterator[None]:
+        """Within this, importing one of these modules gives the code that its file holds now."""
+        files = {name: read(module.path) for name, module in self.files.items()} | dict(files)
+        if sys.path != self.path_before or any(files[name] != self.files[name] for name in self.files):
+            self.forget()
+        for module in files.values():
+            _drop_stale_bytecode(module.path)
+        tops, theirs = {name.partition(".")[0] for name in files}, reloadable()
+        hidden = {name: sys.modules.pop(name) for name in theirs if name.partition(".")[0] in tops}
+        sys.modules.update(self.modules)
+        self.path_before, sys.path[:] = list(sys.path), self.path_after or sys.path
+        try:
+            yield
+        finally:
+            visible = theirs.keys() - hidden.keys()
+            self.modules = {n: module for n, module in reloadable().items() if n.split(".")[0] not in visible}
+            paths = {name: str(location(module)) for name, module in self.modules.items()}
+            self.files = {name: files.get(name) or read(path) for name, path in paths.items()}
+            for name in self.modules:
+                del sys.modules[name]
+            self.path_after, sys.path[:] = list(sys.path), self.path_before
+            sys.modules.update(hidden)
 
 
 def _drop_stale_bytecode(path: str) -> None:

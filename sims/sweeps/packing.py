@@ -12,13 +12,14 @@ import cloudpickle
 
 from rcgdm.errors import InputError
 from sims.sweeps.execute import CannotRun
+from sims.sweeps.fingerprint import CACHED
 from sims.sweeps.plan import Job
 
 
 class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         """A function under `functools.cache` would be sent by name, which a worker may not know."""
-        if type(obj) is type(functools.cache(print)):
+        if type(obj) is CACHED:
             return _cached, (obj.__wrapped__, obj.cache_parameters())
         return super().reducer_override(obj)
 

@@ -36,6 +36,7 @@ class Job:
     name: str
     setting: Setting
     source: str
+    salt: str
     replicates: tuple[int, ...]
     targets: tuple[float, ...]
     measures: dict[str, Part]  # the further ones, by version
@@ -138,6 +139,7 @@ def _jobs(
                 name=f"{setting.id}-{uuid.uuid4().hex[:16]}",
                 setting=setting,
                 source=sources.of(setting),
+                salt=sources.salt,
                 replicates=replicates,
                 targets=targets,
                 measures={version: further[version] for version in versions},

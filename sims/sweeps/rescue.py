@@ -33,7 +33,7 @@ def published_rows(path: Path, stored: pd.DataFrame) -> pd.DataFrame | None:
             table = table.drop(
                 columns=[name for name in roles(table.columns).measures if _is_unnamed(name, table)]
             )
-        table = as_stored(table).drop(columns=["studies", "format"])
+        table = as_stored(table).drop(columns=["studies", "formulas", "format"], errors="ignore")
     except (KeyError, TypeError, ValueError):
         return None
     check_format(newest, path)

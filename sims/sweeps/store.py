@@ -21,6 +21,7 @@ from rcgdm.errors import InputError
 from rcgdm.files import locked, refuse_foreign, write_atomically, write_ours
 from sims.schema import ADDED_LATER, RECORDS, ROW, SETTINGS, is_ours, roles
 from sims.sweeps.jobfiles import FORMAT, Job, JobFiles, check_format, load, load_job, stamp
+from sims.sweeps.record import formulas_column, read_records
 from sims.sweeps.rescue import lost_jobs, parse_table, published_rows
 from sims.sweeps.versions import (
     Current,
@@ -165,7 +166,8 @@ class Store:
     def _shown(self, stored: pd.DataFrame, current: Current) -> pd.DataFrame:
         table = with_measures(stored[is_current(stored, current)], current_measures(stored, current))
         table = table.fillna({name: value for name, value in ADDED_LATER.items() if name in table})
-        return in_order(table.assign(studies=self._memberships(table), format=FORMAT))
+        formulas = formulas_column(table, read_records(self.folder))
+        return in_order(table.assign(studies=self._memberships(table), formulas=formulas, format=FORMAT))
 
     def _lone_table(self) -> Path | None:
         return next((path for path in (self.table, self.archived) if path.exists()), None)

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -9,6 +10,7 @@ import pandas as pd
 
 from rcgdm.errors import InputError
 from sims.lab.settings import Setting
+from sims.sweeps.compose import origin
 from sims.sweeps.execute import CannotRun
 from sims.sweeps.fingerprint import note_run
 from sims.sweeps.hydra_internals import own_state
@@ -16,6 +18,7 @@ from sims.sweeps.launch import Launcher
 from sims.sweeps.machine import environment_restored
 from sims.sweeps.plan import plan
 from sims.sweeps.progress import progress
+from sims.sweeps.record import Grid, SweepRecord, write_record
 from sims.sweeps.source import Sources
 from sims.sweeps.store import Store
 from sims.sweeps.versions import (
@@ -62,6 +65,7 @@ class Sweep:
     def run(self) -> None:
         """Runs the jobs. If a worker dies, the rows that it owed are simply absent from the store."""
         self.store.jobs.mkdir(parents=True, exist_ok=True)
+        write_record(self.store.folder, self._record())
         self.store.prefer(self._wanted, self._stored)
         try:
             with environment_restored(), own_state(), progress(self.jobs, self.store):
@@ -75,7 +79,8 @@ class Sweep:
         except Exception as error:
             self._stopped_by = error
         finally:
-            self._note_traces()
+            for fingerprint, part in {p.fingerprint: p for job in self.jobs for p in job.live_parts}.items():
+                note_run(part.instance, fingerprint.partition(" ")[0])
 
     def publish(self) -> pd.DataFrame:
         """Writes `runs.csv`, and returns the folder's whole table."""
@@ -99,7 +104,8 @@ class Sweep:
         """Prints what was set aside, and each cause of failure once. Returns whether any row failed."""
         statuses = self.rows()["status"]
         causes = statuses[statuses != "ok"].value_counts()
-        notes = self._set_aside()
+        notes = [f"nothing is reused where {doubt}." for doubt in sorted(self.sources.doubts)]
+        notes += self._set_aside()
         if self._stopped_by:
             cause = " ".join(f"{type(self._stopped_by).__name__}: {self._stopped_by}".split())[:400]
             notes.append(f"the sweep stopped early: {cause}")
@@ -109,6 +115,13 @@ class Sweep:
         for note in notes:
             print(f"rcgdm: {note}", file=sys.stderr)
         return not causes.empty
+
+    def _record(self) -> SweepRecord:
+        cells: dict[tuple, list] = defaultdict(list)
+        for setting in self.settings:
+            cells[origin(setting)] += [(setting.id, a, self.sources.of(setting)) for a in setting.a]
+        grids = [Grid(list(axes), dict(formulas), own) for (axes, formulas), own in cells.items()]
+        return SweepRecord.of(grids, list(self._wanted.measures), self.sources.files)
 
     def _retry_may_help(self, causes: Sequence[str]) -> bool:
         # Submitit passes on a worker's error as text.
@@ -133,8 +146,3 @@ class Sweep:
             f"set aside {' and '.join(gone)}. They are kept, and come back with their code. To see them: "
             f"from sims.sweeps.store import Store; Store({str(self.store.folder)!r}).set_aside()"
         ]
-
-    def _note_traces(self) -> None:
-        parts = {part.fingerprint: part for job in self.jobs for part in job.live_parts}
-        for digest, part in parts.items():
-            note_run(part.instance, digest)
