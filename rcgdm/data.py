@@ -10,6 +10,8 @@ from rcgdm.arrays import Array
 from rcgdm.cached import cached_property
 from rcgdm.streams import Streams, normal
 
+MOST_ROWS = 2**16  # up to here, a learner that takes counts sees the very rows that other learners get
+
 Reward = Callable[[Array], Array]
 """Designs (R, n, D) to rewards (R, n)."""
 

@@ -17,6 +17,7 @@ class Problem:
     D: int
     n1: int
     n2: int
+    nu: float
     samples: int  # how many designs are generated, if the law has no closed form
     preferences: bool  # whether the labels are preferences
     process: Process

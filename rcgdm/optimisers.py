@@ -1,11 +1,17 @@
 """Training a stack of networks. Every update acts on each replicate's weights alone."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+import copy
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
+
+from rcgdm.networks import in_pieces
+
+Network = TypeVar("Network", bound=nn.Module)
 
 ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "weight_decay": 0.0}
 ADAM |= {"amsgrad": False, "maximize": False}
@@ -78,3 +84,34 @@ def train(
         rest.step(lr * left)
         for parameter in parameters:
             parameter.grad = None
+
+
+def train_and_validate(
+    network: Network,
+    error: Callable[[Network, Tensor], Tensor],
+    batches: Iterator[Tensor],
+    held_out: Tensor,
+    steps: int,
+    rate: float,
+    by_muon: Sequence[Tensor],
+) -> Network:
+    """Trains on the errors (R, n) of rows, and returns the running average of weights that validated best."""
+    average, best = copy.deepcopy(network), copy.deepcopy(network)
+    weights = list(zip(network.parameters(), average.parameters(), best.parameters(), strict=True))
+    checks = set(np.geomspace(1, steps, 24).round().tolist())
+
+    def losses() -> Iterator[Tensor]:
+        lowest = torch.full((len(held_out),), torch.inf, device=held_out.device)
+        for step in range(1, steps + 1):
+            with torch.no_grad():
+                for current, averaged, _ in weights:
+                    averaged.lerp_(current, 6 / (step + 5))
+                if step in checks:
+                    loss = in_pieces(lambda piece: error(average, piece), held_out).mean(dim=1)
+                    better, lowest = (loss < lowest)[:, None, None], torch.minimum(loss, lowest)
+                    for _, averaged, kept in weights:
+                        kept.copy_(torch.where(better, averaged, kept))
+            yield error(network, next(batches)).mean(dim=1).sum()
+
+    train(network, losses(), steps, rate, by_muon=by_muon)
+    return best

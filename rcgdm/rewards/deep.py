@@ -1,8 +1,6 @@
 """A deep ReLU network, with every layer trained by gradient descent."""
 
-import copy
 import math
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +13,7 @@ from rcgdm.arrays import Array, principal_directions
 from rcgdm.data import Labels, Preferences
 from rcgdm.declarations import Problem
 from rcgdm.networks import MLP, Device, Draws, array, in_pieces, piece_size, tensor
-from rcgdm.optimisers import train
+from rcgdm.optimisers import train_and_validate
 from rcgdm.options import Options
 from rcgdm.rewards.features import cells
 from rcgdm.streams import Streams
@@ -123,9 +121,13 @@ class DeepNetwork(Options):
             columns, error = [labels.winners @ span, labels.losers @ span], _preference_error
         rows = tensor(np.concatenate(columns, axis=-1), self.device)
         network = self._build(labels.n, span.shape[-1], streams).to(self.device)
-        best, steps = copy.deepcopy(network), self.steps_for(labels.n)
-        losses = self._losses(network, best, error, rows, steps, streams)
-        train(network, losses, steps, self.rate, by_muon=list(network.mlp.weights)[:-1])
+        held_out, training = rows[:, : max(labels.n // 8, 1)], rows[:, labels.n // 8 :].contiguous()
+        batch, steps = min(self.batch_for(labels.n), training.shape[1]), self.steps_for(labels.n)
+        batches, matrices = (
+            Draws(streams, self.device).batches(training, batch),
+            list(network.mlp.weights)[:-1],
+        )
+        best = train_and_validate(network, error, batches, held_out, steps, self.rate, matrices)
         return DeepReward(span, best, self.device)
 
     def _build(self, n: int, d: int, streams: Streams) -> RewardNetwork:
@@ -137,30 +139,3 @@ class DeepNetwork(Options):
         return RewardNetwork(
             Waves(d, hidden[0], fastest, self.smoothness, streams), MLP([*hidden, 1], streams)
         )
-
-    def _losses(
-        self,
-        network: RewardNetwork,
-        best: RewardNetwork,
-        error: Callable[[RewardNetwork, Tensor], Tensor],
-        rows: Tensor,
-        steps: int,
-        streams: Streams,
-    ) -> Iterator[Tensor]:
-        """Yields training losses, and keeps in `best` the running average of weights that validated best."""
-        n = rows.shape[1]
-        held_out, training = rows[:, : max(n // 8, 1)], rows[:, n // 8 :].contiguous()
-        batches = Draws(streams, self.device).batches(training, min(self.batch_for(n), training.shape[1]))
-        average, lowest = copy.deepcopy(network), torch.full((len(rows),), torch.inf, device=self.device)
-        weights = list(zip(network.parameters(), average.parameters(), best.parameters(), strict=True))
-        checks = set(np.geomspace(1, steps, 24).round().tolist())
-        for step in range(1, steps + 1):
-            with torch.no_grad():
-                for current, averaged, _ in weights:
-                    averaged.lerp_(current, 6 / (step + 5))
-                if step in checks:
-                    loss = in_pieces(lambda piece: error(average, piece), held_out).mean(dim=1)
-                    better, lowest = (loss < lowest)[:, None, None], torch.minimum(loss, lowest)
-                    for _, averaged, kept in weights:
-                        kept.copy_(torch.where(better, averaged, kept))
-            yield error(network, next(batches)).mean(dim=1).sum()

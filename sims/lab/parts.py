@@ -104,6 +104,7 @@ class Parts:
             D=s.D,
             n1=s.n1,
             n2=s.n2,
+            nu=s.nu,
             samples=s.samples,
             preferences=s.labels == "preference",
             process=self.process,

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from rcgdm.arrays import Array
 from rcgdm.cached import cached_property
-from rcgdm.data import Data, Reward
+from rcgdm.data import MOST_ROWS, Data, Reward
 from rcgdm.laws import Mixture
 from rcgdm.scores.interface import Score
 from rcgdm.scores.kernel import KernelScore
@@ -20,7 +20,6 @@ from sims.truths.resolution import Resolution
 from sims.truths.truth import Conditioned
 from sims.worlds.world import World
 
-MOST_ROWS = 2**16  # up to here, counts are those of the very rows that other learners get
 MOST_KEPT = 2**18  # numbers a replicate keeps of a score, as each run of a sampler asks at the same times
 UNRESOLVED = "the target's law is too narrow for the grid: raise pool or nu, or lower a"
 BEYOND = "the target's law reaches beyond the grid: lower a"

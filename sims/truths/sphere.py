@@ -8,14 +8,14 @@ from scipy import ndimage, special
 
 from rcgdm.arrays import Array, apply
 from rcgdm.cached import cached_property
-from rcgdm.data import Reward
+from rcgdm.data import MOST_ROWS, Reward
 from rcgdm.laws import Gaussian, Mixture
 from rcgdm.process import Process
 from rcgdm.scores.interface import Score
 from rcgdm.scores.kernel import KernelScore, posterior_mean
 from sims.truths import points
 from sims.truths.grid import Grid
-from sims.truths.gridded import MOST_ROWS, UNRESOLVED, CountedRows
+from sims.truths.gridded import UNRESOLVED, CountedRows
 from sims.truths.masses import masses_of
 from sims.truths.means import Mean
 from sims.truths.points import Points, effective_size
