@@ -50,7 +50,7 @@ class HatNetwork:
         # Only the hats at the corners of a point's own cell are not 0 there.
         vertices = position.clip(0, np.subtract(shape, 2)).astype(int)[:, None] + corners(len(shape))
         weights = self.weights[tuple(np.moveaxis(vertices, -1, 0))]
-        return np.vecdot(hat(position[:, None] - vertices)[..., None], weights, axis=1)
+        return np.einsum("nc,ncd->nd", hat(position[:, None] - vertices), weights)
 
 
 class Regression:
@@ -102,7 +102,7 @@ def _by_cell(values: Array, sizes: tuple[int, ...]) -> Array:
     k, lead, shape = len(sizes), values.shape[: -len(sizes)], values.shape[-len(sizes) :]
     cells = [-(-count // size) for count, size in zip(shape, sizes, strict=True)]
     padded = np.zeros((*lead, *np.multiply(cells, sizes)), values.dtype)
-    padded[(..., *map(slice, shape))] = values
+    padded[tuple(map(slice, values.shape))] = values
     split = padded.reshape(*lead, *itertools.chain(*zip(cells, sizes, strict=True)))
     return np.moveaxis(split, range(1 - 2 * k, 0, 2), range(-k, 0))
 

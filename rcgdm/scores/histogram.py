@@ -51,7 +51,7 @@ class Histogram:
     @classmethod
     def of(cls, tally: Tally, d: int, fineness: float, process: Process) -> Self:
         parts = tally.training, tally.held_out
-        weights = sum(part.sum(axis=1) for part in parts)
+        weights = (tally.training + tally.held_out).sum(axis=1)
         mean = weights @ tally.x / weights.sum()
         centred = tally.x - mean
         V = np.linalg.eigh(centred.T @ (weights[:, None] * centred))[1][:, ::-1][:, :d]

@@ -21,6 +21,7 @@ MEANINGS = {
     "penalty": "the weight c of the loss c‖x⊥‖² for leaving the support",
     "sampler.steps": "the number of the sampler's steps",
     "subopt": "the sub-optimality: the target less the mean true reward of the generated designs",
+    "excess": "the sub-optimality less the selection bias E0, with no sampling error",
     "e0": "the selection bias: the target less the mean predicted reward under the target law",
     "e1": "the reward error: the mean of |learned reward − true reward| under the target law",
     "E1": "the mean of the learned reward less the true one, with its sign, under the target law",
