@@ -14,12 +14,13 @@ import numpy as np
 import pandas as pd
 from calibration import DESIGNS, GRIDS, SHAPES, VERDICTS, draw_noise, is_met, print_table
 
-from sims.analysis.bound import judge_bound
+from sims.analysis.claim import Claim
 from sims.analysis.curve import Curve
-from sims.analysis.joint import judge_jointly
+from sims.analysis.judge import judge
 from sims.analysis.means import Means, Scattered, Summarised
 from sims.analysis.rule import PASSING, Slopes, decide
-from sims.analysis.runs import MIN_REPLICATES
+from sims.tables.layout import Layout, Series
+from sims.tables.spread import MIN_REPLICATES
 
 N, D = 4.0 ** np.arange(4, 11), 2.0 ** np.arange(1, 6)
 SPAN = np.log(N[-1] / N[0]) - np.log(4) / 2  # from the start to the middle of the last step
@@ -32,7 +33,7 @@ LAYOUTS = {
 }
 # The layout of the settings, the replicates, and the spread of one replicate relative to the mean.
 FIT_DESIGNS = list(itertools.product(LAYOUTS, (4, 16), (0.05, 0.2)))
-CONSTANT, EXPONENTS = 3.0, {"n": -1 / 2, "d": 1.0}
+CONSTANT = 3.0
 
 # The true mean over the predicted C·d/√n.
 LAWS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
@@ -59,6 +60,13 @@ WRONG_IN = {
 }
 
 
+def judged(table: pd.DataFrame, variables: tuple[str, ...], **asked: object) -> list[dict]:
+    """The records on a table's column y, as its variables grow."""
+    claim = Claim(metric="y", variable=variables, limit="inf", **asked)
+    series = Series(table, {}, variables, Layout(replicate="seed" if "seed" in table else None))
+    return [verdict.record() for verdict in judge(claim, series)]
+
+
 def simulate_fits(designs: Iterable[tuple[str, int, float]], trials: int, seed: int) -> pd.DataFrame:
     """A row for each record. Half of a replicate's variance is shared by all its settings."""
     rng, rows = np.random.default_rng(seed), []
@@ -72,10 +80,10 @@ def simulate_fits(designs: Iterable[tuple[str, int, float]], trials: int, seed: 
         for shape, ratio in RATIOS.items():
             if layout == "cross" and "large d only" in shape:
                 continue  # a cross varies n at one d only, so it cannot show this
-            y, variables = noisy * ratio(n, d), {"n": n, "d": d}
-            records = judge_bound(variables, y, bound, label)
+            table = pd.DataFrame({"n": n, "d": d, "seed": label, "y": noisy * ratio(n, d)})
+            records = judged(table, ("n", "d"), bound="d/sqrt(n)")
             if shape in LAWS:
-                records += judge_jointly(variables, y, label, EXPONENTS)
+                records += judged(table, ("n", "d"), exponent=(-1 / 2, 1))
             design = {"layout": layout, "replicates": replicates, "level": level, "shape": shape}
             rows += [design | _outcome(record) for record in records]
     return pd.DataFrame(rows)

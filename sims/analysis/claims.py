@@ -1,7 +1,7 @@
-"""A claim is data: which metric should grow no faster than which power, or which bound, of its variables."""
+"""A study's claim: what it states, which of the study's rows it is about, and its records."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,40 +9,20 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from rcgdm.errors import InputError
-from rcgdm.formula import columns_in, evaluate, holds
-from rcgdm.options import Options
-from sims.analysis.bound import judge_bound
-from sims.analysis.constant import judge_constant
-from sims.analysis.joint import judge_jointly
-from sims.analysis.verdict import Record, judge
-from sims.schema import CELL, ROW, is_setting
+from rcgdm.formula import holds
+from sims.analysis import claim as plain
+from sims.analysis.claim import as_tuple
+from sims.analysis.judge import judge
+from sims.analysis.verdict import Record, Verdict
+from sims.schema import ROW, is_setting
+from sims.tables.layout import Series, plain_cell
 
 ALIKE = 1e-5  # a slope's interval is narrower than this only if every replicate has the same slope
+SHOWN = {"claim", "statement", "metric", "bound", "constant", "mark", "caveat", "case", "finding"}
+SHOWN |= {"kind", "schedules_own", "headline"}
 
 
-@dataclass(frozen=True)
-class Series:
-    """The rows that are judged together. They give one verdict for each variable."""
-
-    rows: pd.DataFrame
-    group: dict[str, Any]  # the values of the claim's `by` columns
-    variables: tuple[str, ...]
-
-    def values(self, formula: str | float) -> pd.Series:
-        return pd.Series(evaluate(formula, self.rows), index=self.rows.index, dtype=float)
-
-    def sizes(self, formula: str) -> pd.Series:
-        """A variable's values. One that is measured, such as the shift, is averaged over replicates."""
-        x = self.values(formula)
-        cells = x.groupby([self.rows[column] for column in CELL])
-        return x.where(cells.transform("nunique") == 1, cells.transform("mean"))
-
-    def measured(self, formula: str) -> pd.Series:
-        """A metric's values, and NaN for a run that failed."""
-        return self.values(formula).where(self.rows["status"] == "ok")
-
-
-class Claim(Options):
+class Claim(plain.Claim):
     """One entry in a study's `claims`. docs/studies.md explains each field."""
 
     claim: int | str
@@ -53,19 +33,10 @@ class Claim(Options):
     source: str = ""
     theorem: str | float = ""
 
-    # Formulas in the columns of the rows. Several variables are fitted jointly, unless there is a bound.
-    metric: str
-    variable: str | tuple[str, ...] = ()
-    exponent: float | str | tuple[float | str, ...] = ()
-    bound: str | None = None
-    constant: float | None = Field(None, gt=0)  # the bound's, if it is known
     along: dict[str, str] = Field(default_factory=dict)  # a bound's variable on each of the study's paths
     alongside: str | None = None  # the metric as the true score would have it
-
     by: tuple[str, ...] = ()  # one verdict for each value of these columns
     where: dict[str, Any] | str = Field(default_factory=dict)  # values to keep by column, or a condition
-    rounding: float = 0.0  # at or below this, the metric is rounding error
-    log_power: float | tuple[float, ...] = 0.0
 
     kind: Literal["identity"] | None = None  # only a violated control can make a claim a test
     schedules_own: bool = False  # the slope follows from the schedule, whatever is learned
@@ -75,23 +46,18 @@ class Claim(Options):
     quick: bool = True  # whether the quick profile judges it
 
     @model_validator(mode="after")
-    def _complete(self) -> Self:
-        name, count = f"claim {self.claim}", len(self.variables)
+    def _is_complete(self) -> Self:
         if bool(self.variable) == bool(self.along):
-            raise ValueError(f"{name} needs either `variable` or, with a bound, `along`")
-        if self.bound is None and (self.along or self.constant):
-            raise ValueError(f"{name} has `{'along' if self.along else 'constant'}`, which needs a `bound`")
-        if self.constant and self.log_power:
-            raise ValueError(f"{name} has a constant, so its logarithms belong in the bound")
-        if self.bound is not None and self.exponent != ():
-            raise ValueError(f"{name} has a bound, which takes the place of an exponent")
-        if self.bound is None and len(as_tuple(self.exponent)) != count:
-            raise ValueError(f"{name} needs one exponent for each variable, or else a bound")
-        if isinstance(self.log_power, tuple) and len(self.log_power) != count:
-            raise ValueError(f"{name} needs one log_power for each variable")
-        if len(set(as_tuple(self.variable))) < len(as_tuple(self.variable)):
-            raise ValueError(f"{name} names a variable twice")
+            raise ValueError(f"{self.name} needs either `variable` or, with a bound, `along`")
+        if self.bound is None and self.along:
+            raise ValueError(f"{self.name} has `along`, which needs a `bound`")
+        if self.bound is None and len(as_tuple(self.exponent)) != len(self.variables):
+            raise ValueError(f"{self.name} needs one exponent for each variable, or else a bound")
         return self
+
+    @property
+    def name(self) -> str:
+        return f"claim {self.claim}"
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -116,8 +82,8 @@ class Claim(Options):
         if not self.along:
             return self
         along = {path: variable for path, variable in self.along.items() if path in paths}
-        powers = tuple(self._own(self.log_power, variable) for variable in along.values())
-        return self.model_copy(update={"along": along, "log_power": powers}) if along else None
+        own = {field: tuple(self.own(field, v) for v in along.values()) for field in ("log_power", "limit")}
+        return self.model_copy(update={"along": along, **own}) if along else None
 
     def series(self, rows: pd.DataFrame, methods: tuple[str, ...] = ()) -> list[Series]:
         """The rows as their settings choose and split them. `methods` split them as `by` does."""
@@ -143,26 +109,21 @@ class Claim(Options):
             return [series]
         rows = _matching(series.rows[is_ok], self.where if isinstance(self.where, dict) else {})
         return [
-            Series(pd.concat([own, series.rows[~is_ok]]), series.group | group, series.variables)
+            replace(series, rows=pd.concat([own, series.rows[~is_ok]]), group=series.group | group)
             for group, own in _groups(rows, [name for name in self.by if name in self.outcomes])
         ]
 
     def verdicts(self, series: Series) -> list[Record]:
         """One record for each of the series' variables."""
-
-        def labelled(metric: str) -> dict[str, Record]:
-            records = self._judged(series, metric).items()
-            return {
-                variable: record | {"closed_form": is_closed_form(record)} for variable, record in records
-            }
-
-        judged, beside = labelled(self.metric), labelled(self.alongside) if self.alongside else {}
-        records = []
-        for variable, record in judged.items():
-            alongside = {"metric": self.alongside, **beside[variable]} if variable in beside else None
-            records.append(
-                self._described(variable) | {"group": series.group, **record, "alongside": alongside}
-            )
+        about = self.model_dump(include=SHOWN | ({"equals", "within"} if self.equals else set()))
+        about |= {"theorem": str(self.theorem), "of_case": [*as_tuple(self.of_case)], "group": series.group}
+        records = [about | _record(verdict) | {"alongside": None} for verdict in judge(self, series)]
+        for record in records:
+            record["exponent"] = 0.0 if self.bound else self.own("exponent", str(record["variable"]))
+        if self.alongside:
+            others = judge(self.model_copy(update={"metric": self.alongside}), series)
+            for record, other in zip(records, others, strict=True):
+                record["alongside"] = {"metric": self.alongside, **_record(other)}
         return records
 
     def _kept(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -170,53 +131,15 @@ class Claim(Options):
             return _matching(rows, self.where)
         return _matching(rows, {name: v for name, v in self.where.items() if name not in self.outcomes})
 
-    def _judged(self, series: Series, metric: str) -> dict[str, Record]:
-        xs = {variable: series.sizes(variable) for variable in series.variables}
-        y, replicate = series.measured(metric), series.rows["replicate"]
-        powers = {variable: self._own(self.log_power, variable) for variable in xs}
-        if self.bound is not None:
-            bound = series.values(self.bound)
-            records = judge_bound(xs, y, bound, replicate, log_powers=powers, rounding=self.rounding)
-            level = judge_constant(xs, y / bound, replicate, self.constant) if self.constant else {}
-            return {r["variable"]: r if r["verdict"] == "exact" else r | level for r in records}
-        exponents = {variable: self._predicted(series, variable) for variable in xs}
-        if len(xs) > 1:
-            records = judge_jointly(xs, y, replicate, exponents, log_powers=powers, rounding=self.rounding)
-            return {record["variable"]: record for record in records}
-        [(name, x)] = xs.items()
-        return {name: judge(x, y, replicate, exponents[name], log_power=powers[name], rounding=self.rounding)}
-
-    def _own(self, values: Any, variable: str) -> Any:
-        """A variable's entry in a field that has either one for each variable, or one for all."""
-        return values[self.variables.index(variable)] if isinstance(values, tuple) else values
-
-    def _predicted(self, series: Series, variable: str) -> float:
-        formula = self._own(self.exponent, variable)
-        exponents = series.values(formula).unique()
-        if len(exponents) > 1:
-            columns = ", ".join(columns_in(formula, series.rows))
-            raise InputError(f"its exponent varies within one curve: add its columns ({columns}) to `by`.")
-        if not np.isfinite(exponents[0]):
-            raise InputError(f"its exponent, {formula}, is not a number that the settings fix.")
-        return float(exponents[0])
-
-    def _described(self, variable: str) -> Record:
-        texts = {"claim", "statement", "metric", "bound", "constant", "mark", "caveat", "case", "finding"}
-        return self.model_dump(include={*texts, "kind", "schedules_own", "headline"}) | {
-            "variable": variable,
-            "exponent": 0.0 if self.bound else self._own(self.exponent, variable),
-            "theorem": str(self.theorem),
-            "of_case": list(as_tuple(self.of_case)),
-        }
-
 
 def is_closed_form(record: Record) -> bool:
     """Whether every replicate gives the same slope, so that an interval would say nothing."""
     return record["low"] is not None and record["high"] - record["low"] < ALIKE
 
 
-def as_tuple(value: Any) -> tuple[Any, ...]:
-    return value if isinstance(value, tuple) else (value,)
+def _record(verdict: Verdict) -> Record:
+    record = verdict.record()
+    return record | {"closed_form": is_closed_form(record)}
 
 
 def _column(rows: pd.DataFrame, name: str) -> pd.Series:
@@ -241,7 +164,7 @@ def _groups(rows: pd.DataFrame, by: list[str]) -> list[tuple[dict[str, Any], pd.
     if not by:
         return [({}, rows)]
     groups = rows.groupby([_column(rows, name) for name in by], sort=False, dropna=False)
-    return [({name: _plain(own[name].iloc[0]) for name in by}, own) for _, own in groups]
+    return [({name: plain_cell(own[name].iloc[0]) for name in by}, own) for _, own in groups]
 
 
 def _is_among(column: pd.Series, values: list[Any]) -> np.ndarray:
@@ -251,10 +174,3 @@ def _is_among(column: pd.Series, values: list[Any]) -> np.ndarray:
         numbers = [value for value in values if isinstance(value, int | float)]
         found = found | np.isclose(column.to_numpy()[:, None], numbers, rtol=1e-12, atol=0).any(axis=1)
     return found
-
-
-def _plain(value: Any) -> Any:
-    """A cell of a table as JSON can hold it."""
-    if pd.isna(value):
-        return None
-    return value.item() if isinstance(value, np.generic) else value

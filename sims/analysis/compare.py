@@ -9,7 +9,7 @@ from rcgdm.errors import InputError
 from sims.analysis.curve import Curve
 from sims.analysis.means import Estimate, Replicated, jackknife
 from sims.analysis.rule import ROUNDING
-from sims.analysis.runs import MIN_REPLICATES
+from sims.tables.spread import MIN_REPLICATES
 
 
 def compare(method: pd.DataFrame, baseline: pd.DataFrame) -> dict[str, Any]:

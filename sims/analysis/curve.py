@@ -7,6 +7,8 @@ import numpy as np
 
 from sims.analysis.means import Estimate, Means, polynomial_terms
 
+MAX_STEPS = 24
+
 
 @dataclass(frozen=True)
 class Curve:
@@ -54,9 +56,15 @@ class Curve:
         return weights @ design @ inverse
 
     def local_slopes(self) -> tuple[np.ndarray, Estimate]:
-        """The geometric middle of each step between neighbouring sizes, and its slope against log x."""
-        log_x = np.log(self.x)
-        return np.exp((log_x[1:] + log_x[:-1]) / 2), self.means.steps().times(1 / np.diff(log_x))
+        """The geometric middle of each step, and its slope against log x. Very short steps are joined."""
+        t, ends = self.progress, [len(self.x) - 1]
+        while (start := np.searchsorted(t - t[ends[0]], (t[0] - t[-1]) / MAX_STEPS, "right") - 1) >= 0:
+            ends.insert(0, int(start))
+        ends[0] = 0
+        log_x, picks = np.log(self.x[ends]), np.arange(len(t))[:, None] == ends
+        return np.exp((log_x[1:] + log_x[:-1]) / 2), self.means.estimate(
+            np.diff(1.0 * picks) / np.diff(log_x)
+        )
 
     @cached_property
     def _parabola(self) -> tuple[np.ndarray, np.ndarray]:

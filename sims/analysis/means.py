@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 NEIGHBOURS = 1 / 2  # the correlation of two squared errors, if one data set is half of the other
+PRINTED = 1e-3  # the noise of an exact value that is printed to three digits
 MIN_SMOOTH = 6  # fewer noisy points may all bend one way by chance
 
 
@@ -46,7 +47,7 @@ class Estimate:
 
 
 class Means(ABC):
-    """`each` and `steps` are special cases of `estimate`, which need no K by K matrix of weights."""
+    """`each` is a special case of `estimate`, which needs no K by K matrix of weights."""
 
     mean: np.ndarray  # (..., K)
     counts: np.ndarray  # (K,), the runs behind each mean
@@ -58,10 +59,6 @@ class Means(ABC):
     def each(self) -> Estimate:
         """The log of each mean."""
         return self.estimate(np.eye(len(self.counts)))
-
-    def steps(self) -> Estimate:
-        """The change in the log mean from each point to the next."""
-        return self.estimate(np.diff(np.eye(len(self.counts)), axis=1))
 
 
 class Replicated(Means):
@@ -88,9 +85,6 @@ class Replicated(Means):
     def each(self) -> Estimate:
         return _from_left_out(self.log_means, self.counts - 1)
 
-    def steps(self) -> Estimate:
-        return _from_left_out(np.diff(self.log_means), np.minimum(self.counts[1:], self.counts[:-1]) - 1)
-
 
 class Summarised(Means):
     """Means that are independent of each other, each with its standard error relative to the mean."""
@@ -108,10 +102,6 @@ class Summarised(Means):
     def each(self) -> Estimate:
         return self._sum(self.log_mean, self.variance, self.terms)
 
-    def steps(self) -> Estimate:
-        variance, terms = (values[..., 1:] + values[..., :-1] for values in (self.variance, self.terms))
-        return self._sum(np.diff(self.log_mean), variance, terms)
-
     def _sum(self, value: np.ndarray, variance: np.ndarray, terms: np.ndarray) -> Estimate:
         """A sum of variances that were estimated apart has Satterthwaite's degrees of freedom."""
         with np.errstate(all="ignore"):
@@ -126,10 +116,8 @@ class Scattered(Summarised):
     independent noise, and that for noise with a correlation of `NEIGHBOURS` between neighbours.
     """
 
-    def __init__(self, mean: np.ndarray, error: np.ndarray, counts: np.ndarray, freedom: int) -> None:
-        super().__init__(mean, error, counts)
-        self.freedom = freedom
-        self.correlated_variance: np.ndarray | None = None  # (...), of one mean
+    freedom: int
+    correlated_variance: np.ndarray | None = None  # (...), of one mean
 
     @classmethod
     def about_fit(cls, log_x: np.ndarray, mean: np.ndarray, counts: np.ndarray) -> Self:
@@ -137,16 +125,27 @@ class Scattered(Summarised):
         design = polynomial_terms(log_x, 2)
         if len(design) - np.linalg.matrix_rank(design) < 2:
             design = polynomial_terms(log_x, 1)
-        freedom, inverse = len(design) - int(np.linalg.matrix_rank(design)), np.linalg.pinv(design)
         with np.errstate(all="ignore"):
-            squares = ((np.log(mean) - np.log(mean) @ inverse.T @ design.T) ** 2).sum(axis=-1)
-            if log_x.shape[1] == 1 and len(log_x) >= MIN_SMOOTH:
-                squares = np.minimum(squares, freedom * _noise_of_smooth(log_x[:, 0], np.log(mean)) ** 2)
-            error = np.sqrt(squares[..., None] / (freedom or np.nan))
-        means = cls(mean, error * np.ones(len(design)), counts, freedom)
-        if freedom and log_x.shape[1] == 1:
+            squares = ((np.log(mean) - np.log(mean) @ np.linalg.pinv(design).T @ design.T) ** 2).sum(axis=-1)
+            if log_x.shape[1] == 1 and len(log_x) >= 5:
+                squares = np.minimum(
+                    squares, (len(log_x) - 3) * _noise_of_smooth(log_x[:, 0], np.log(mean)) ** 2
+                )
+        return cls.about(design, squares, mean, counts, is_curve=log_x.shape[1] == 1)
+
+    @classmethod
+    def about(
+        cls, design: np.ndarray, squares: np.ndarray, mean: np.ndarray, counts: np.ndarray, is_curve: bool
+    ) -> Self:
+        """`squares` is the sum of the squared residuals that a fit with this design matrix leaves."""
+        freedom = len(design) - int(np.linalg.matrix_rank(design))
+        means = cls(mean, np.sqrt(squares[..., None] / (freedom or np.nan)) * np.ones(len(design)), counts)
+        means.freedom = freedom
+        if freedom and is_curve:
             # The fit absorbs more of such noise, so less of it is left in the residuals.
-            means.correlated_variance = squares / (len(design) - np.trace(inverse @ _correlated(design)))
+            means.correlated_variance = squares / (
+                len(design) - np.trace(np.linalg.pinv(design) @ _correlated(design))
+            )
         return means
 
     def estimate(self, weights: np.ndarray) -> Estimate:
@@ -161,19 +160,20 @@ class Scattered(Summarised):
 
 
 def _noise_of_smooth(log_x: np.ndarray, log_mean: np.ndarray) -> np.ndarray:
-    """A limit on the noise of a curve that bends in one direction only, as a solver's does, or else inf.
+    """A limit on the noise of a curve that is as smooth as a deterministic solver's, or else inf.
 
-    Noise would bend it both ways, so it must be smaller than the least of its bends.
+    Noise bends a curve both ways. So if it bends one way only, the noise is less than its least bend.
+    And if its last bends shrink steadily to nearly nothing, or grow steadily from there, it is exact.
     """
-    departures = off_the_chord(log_x, log_mean)
-    is_smooth = (departures > -1e-12).all(axis=-1) | (departures < 1e-12).all(axis=-1)
-    return np.where(is_smooth, abs(departures).min(axis=-1), np.inf)
-
-
-def off_the_chord(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """How far each inner point lies above the straight line through its two neighbours."""
-    share = (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
-    return y[..., 1:-1] - (1 - share) * y[..., :-2] - share * y[..., 2:]
+    steps = np.diff(log_x)
+    bends = np.diff(np.diff(log_mean) / steps)
+    is_one_way = ((bends > -1e-12).all(axis=-1) | (bends < 1e-12).all(axis=-1)) & (len(log_x) >= MIN_SMOOTH)
+    noise = np.where(is_one_way, (abs(bends) / (1 / steps[1:] + 1 / steps[:-1])).min(axis=-1), np.inf)
+    last = np.where(abs(bends[..., -3:]) < 0.015, 0, bends[..., -3:])
+    shrink, grow = (abs(b[..., 1:]) <= abs(b[..., :-1]) / 1.5 for b in (last, last[..., ::-1]))
+    is_steady = (shrink.all(axis=-1) | grow.all(axis=-1)) & (last.min(axis=-1) * last.max(axis=-1) >= 0)
+    is_exact = is_steady & (abs(last).min(axis=-1) < 0.05) & (abs(bends).max(axis=-1) > 0.03)
+    return np.where(is_exact, np.minimum(noise, PRINTED), noise)
 
 
 def _correlated(values: np.ndarray) -> np.ndarray:

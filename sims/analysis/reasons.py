@@ -1,13 +1,51 @@
-"""The sentence that goes with a verdict, and what would settle an inconclusive one."""
+"""The verdict on one curve, with its reason, and what would settle an inconclusive one."""
 
 import math
 
 from sims.analysis.curve import Curve
-from sims.analysis.means import Scattered
-from sims.analysis.rule import MIN_RANGE, MIN_SIZES, Slopes, margin
+from sims.analysis.rule import MIN_SIZES, PASSING, Slopes, decide, margin
+from sims.analysis.runs import Sample
+from sims.analysis.verdict import Prediction, Verdict
+from sims.tables.sweeps import MIN_RANGE
 
 # An interval reaches two standard errors up, and chance may raise its middle by nearly two more.
 REACH = 3.8
+
+
+def on_curve(
+    curve: Curve,
+    sample: Sample,
+    prediction: Prediction,
+    obstacle: str | None = None,
+    slopes: Slopes | None = None,
+) -> Verdict:
+    """The curve was drawn from `sample`. With an `obstacle` it gets no slopes, and else these or its own."""
+    has_slopes = sample.has_logarithms and len(curve.x) > 1 and not obstacle
+    slopes = (slopes or Slopes.of(curve)) if has_slopes else None
+    if sample.is_exact:
+        return Verdict(
+            prediction,
+            "exact",
+            f"Every value is {sample.nothing}, so there is no rate to fit.",
+            sample,
+            curve,
+        )
+    if obstacle := sample.unfit_values() or obstacle or too_few_sizes(curve) or sample.unknown_noise():
+        return Verdict(prediction, "inconclusive", obstacle, sample, curve, slopes)
+    assert slopes is not None
+    verdict, reason = None, "No exponent was predicted, so the slope is measured and not judged."
+    if prediction.exponent is not None:
+        verdict = str(decide(slopes, prediction.direction * prediction.exponent, prediction.leeway))
+        reason = Explanation(curve, slopes, prediction.exponent, prediction.leeway, sample).of(verdict)
+    flattens = slopes.flattens and verdict not in PASSING
+    if flattens or slopes.steepens:
+        shape = "flattens" if flattens else "steepens, as an exponential does"
+        whole, end = curve.direction * slopes.full.value, curve.direction * slopes.quarter.value
+        bend = f"It is no power law: it {shape}, with slope {whole:z.3g} overall and {end:z.3g} at the end."
+        reason = f"{reason} {bend}" if verdict else bend
+        if not verdict and not flattens:
+            slopes = None  # any one slope would only tell where the sweep happened to stop
+    return Verdict(prediction, verdict, reason, sample, curve, slopes, flattens)
 
 
 def too_few_sizes(curve: Curve) -> str | None:
@@ -29,7 +67,8 @@ def too_few_sizes(curve: Curve) -> str | None:
 class Explanation:
     """The rule works on slopes towards the limit. These sentences quote them against x, as the user does."""
 
-    def __init__(self, curve: Curve, slopes: Slopes, exponent: float, leeway: float) -> None:
+    def __init__(self, curve: Curve, slopes: Slopes, exponent: float, leeway: float, sample: Sample) -> None:
+        self.has_replicates = sample.rests_on != "scatter"
         self.curve, self.slopes, self.sign = curve, slopes, curve.direction
         self.leeway = leeway * margin(exponent)
         self.p, self.w = self.sign * exponent, margin(exponent)
@@ -77,9 +116,10 @@ class Explanation:
             )
         if clear_miss or not shortfall > 0.01:
             return f"The slope is {too_slow} except at the {self.end} sizes, so may yet settle: {further}."
+        noise = "is too noisy" if self.has_replicates else "the sizes scatter too much"
         state = "may be" if headline.low() <= p + w else "seems to be"
         return (
-            f"At the {self.end} sizes the slope {state} {too_slow}, but is too noisy to tell: "
+            f"At the {self.end} sizes the slope {state} {too_slow}, but {noise} to tell: "
             f"{self._more_replicates(shortfall)}, or {further}."
         )
 
@@ -99,8 +139,8 @@ class Explanation:
 
     def _more_replicates(self, shortfall: float) -> str:
         """`shortfall` is the factor by which the intervals must shrink."""
-        if isinstance(self.curve.means, Scattered):
-            return "run replicates"
+        if not self.has_replicates:
+            return "leave out any sizes that are too coarse, use several seeds if the method is random"
         have = int(self.curve.means.counts.min())
         return f"run about {max(2 * have, math.ceil(have * shortfall**2))} replicates instead of {have}"
 

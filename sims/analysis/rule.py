@@ -9,9 +9,9 @@ from sims.analysis.curve import Curve
 from sims.analysis.means import Estimate
 
 MIN_SIZES = 5
-MIN_RANGE = 2  # the largest size over the smallest. Over less, any smooth curve is a power law.
 ROUNDING = 1e-9  # slopes of a noiseless straight line differ by less than this
 LEEWAY = 1 / 2  # the share of the margin by which a curve that starts fast may end slower than predicted
+FAR = 6  # a curve that is faster by so many margins will not settle on the prediction unseen
 PASSING = ("tight", "holds", "slack")
 
 
@@ -56,6 +56,7 @@ class Slopes:
     quarter: Estimate
     last: Estimate
     drift: Estimate  # the quarter's slope less the full fit's
+    turn: Estimate  # the quarter's slope less the half's
     bent: np.ndarray  # whether the top half differs from the full fit
     ending: Ending
 
@@ -66,8 +67,32 @@ class Slopes:
         bend = curve.means.estimate(half - full)
         bent = (bend.low(0.99) > ROUNDING) | (bend.high(0.99) < -ROUNDING)
         fits = {"full": full, "half": half, "quarter": quarter, "last": last, "drift": quarter - full}
+        fits["turn"] = quarter - half
         slopes = {name: curve.means.estimate(weights) for name, weights in fits.items()}
         return cls(**slopes, bent=bent, ending=Ending.of(curve))
+
+    @classmethod
+    def straight(cls, slope: Estimate) -> Self:
+        """Those of a curve that is taken to be a power law, as the term above a floor is."""
+        no = np.asarray(False)
+        return cls(
+            slope, slope, slope, slope, slope.times(0), slope.times(0), no, Ending(slope, slope, no, no, no)
+        )
+
+    @property
+    def flattens(self) -> bool:
+        """Whether a falling curve has lost much of its slope, and has not settled on another."""
+        fall = -self.full.value
+        is_losing = self.drift.low(0.99) > ROUNDING and 0 < fall / 5 < self.drift.value
+        goes_on = self.turn.value > -self.half.value / 20 and not self.ending.levels_off
+        return bool(is_losing and (goes_on or -self.quarter.value < fall / 4))
+
+    @property
+    def steepens(self) -> bool:
+        """Whether the slope runs away, as that of an exponential does."""
+        drift, turn = (change.times(np.sign(self.full.value)) for change in (self.drift, self.turn))
+        is_gaining = drift.low(0.99) > 0 and drift.value > max(0.2, abs(self.full.value) / 5)
+        return bool(is_gaining and turn.low() > 0 and turn.value > abs(self.half.value) / 10)
 
     @property
     def headline(self) -> Estimate:
@@ -106,10 +131,12 @@ def decide(slopes: Slopes, exponent: float, leeway: float = LEEWAY) -> np.ndarra
     bounded = np.all([slope.high() <= p + room for slope, room in slopes.allowances(p)], axis=0)
     # A steep start may still be settling on p, so slack must outlast twice the drift seen so far.
     settled = quarter.high() + 2 * np.maximum(slopes.drift.value + slopes.drift.error, 0)
+    # That asks too much of a noisy last step, where the curve is straight and many margins faster.
+    far_faster = ~slopes.ending.curves_up & (np.maximum(half.high(), quarter.value) < p - FAR * w)
     verdicts = {
         "violated": (quarter.value > p + w) & (np.maximum(half.low(0.998), quarter.low(0.998)) > p + w),
         "inconclusive": ~bounded | (slopes.last.low() > p + w) | slopes.may_drift_through(p, leeway),
-        "slack": np.maximum(headline.high(), settled) < p - w,
+        "slack": (headline.high() < p - w) & ((settled < p - w) | far_faster),
         "tight": headline.low() >= p - w,
     }
     return np.select(list(verdicts.values()), list(verdicts), default="holds")

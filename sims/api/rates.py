@@ -1,28 +1,43 @@
-"""`sims.rates`: the verdicts of `rcgdm rates`, as a data frame."""
+"""`sims.rates`: the verdicts of `rcgdm rates`, as a data frame. Its options make a claim, as a study's do."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rcgdm.errors import InputError
-from sims.analysis import rates as analysis
-from sims.analysis.survey import Choices
+from rcgdm.formula import columns_in, evaluate
+from sims.analysis.claim import LIMITS, Claim
+from sims.analysis.joint import OWN_RANGE, own_ranges
+from sims.analysis.judge import judge
 from sims.analysis.verdict import Record
+from sims.api.rates_account import ROUNDING, against_baselines, described
 from sims.api.tables import (
     Conditions,
     Names,
     Table,
+    changed_code_notes,
     check_picture,
+    check_texts,
     conditions,
     listed,
     load,
+    save_picture,
     show_notes,
     uses_paper_names,
 )
+from sims.tables import numbers
+from sims.tables.infer import Choices, find_columns, infer
+from sims.tables.layout import Series
+from sims.tables.ours import is_ours
+from sims.tables.select import Condition, select
 
 MAX_PLOTTED = 24
+ANGLE_ROUNDING = 1e-22  # the angle is a square, so its rounding error is one too
 Numbers = float | str | Iterable[float | str] | None
 
 
@@ -33,6 +48,7 @@ def rates(
     exponent: Numbers = None,
     *,
     bound: str | None = None,
+    floor: bool = False,
     limit: Numbers = None,
     log_power: Numbers = None,
     rounding: float | None = None,
@@ -46,6 +62,10 @@ def rates(
     sheet: str | None = None,
     encoding: str | None = None,
     plot: str | Path | None = None,
+    xlabel: str | None = None,
+    ylabel: str | None = None,
+    title: str | None = None,
+    labels: Mapping[object, str] | None = None,
 ) -> pd.DataFrame:
     """Judge how y falls with x in a data frame, a file or a folder of results. docs/rates.md has the options.
 
@@ -54,24 +74,49 @@ def rates(
     >>> sims.rates(rows, x="n2", y="e1", exponent=-1 / 2)
     >>> sims.rates(rows, x=["n2", "d"], y="e1")
     """
-    question = analysis.Question(
-        x=listed(x),
-        y=listed(y),
-        exponent=[str(value) for value in listed(exponent)],
-        bound=bound,
-        limit=[_limit(value) for value in listed(limit)],
-        log_power=[_number("--log-power", value, -100, 100) for value in listed(log_power)],
-        rounding=None if rounding is None else _number("--rounding", rounding, 0, 1e300),
-        baseline=baseline,
-        choices=Choices(replicate, listed(by), conditions(where), listed(ignore), std, count),
-    )
+    variables, metrics = listed(x), listed(y)
+    asked = _asked(variables, metrics, bound, floor, listed(exponent), listed(limit), listed(log_power))
+    level = None if rounding is None else _number("--rounding", rounding, 0, 1e300)
+    if baseline and (bound or len(variables) > 1):
+        raise InputError("--baseline compares curves in one --x, so it goes with no joint fit or bound.")
+    renamed = {str(name): text for name, text in (labels or {}).items()}
     if plot:
+        check_texts([xlabel, ylabel, title, *renamed.values()])
         check_picture(Path(plot), table)
-    rows = load(table, sheet, encoding)
-    records, notes = analysis.rates(rows, question)
+    elif xlabel or ylabel or title or renamed:
+        raise InputError("Labels and a title go with a picture: name its file with --plot.")
+
+    rows, notes = load(table, sheet, encoding), list[str]()
+    choices = Choices(replicate, listed(by), conditions(where), listed(ignore), std, count)
+    if bound and not variables:
+        variables = _variables_of_bound(rows, bound, choices, notes)
+    # A curve has one prediction, and is either the baseline or not.
+    fixed = [*asked["exponent"], *([re.split("[!<>=]", baseline)[0]] if baseline else [])]
+    curves, inferred = infer(rows, variables, metrics, replace(choices, fixed=fixed))
+    records = []
+    for metric, own in curves.items():
+        usual = (ANGLE_ROUNDING if "angle" in columns_in(metric, rows) else ROUNDING) if is_ours(rows) else 0
+        claim = Claim(
+            metric=metric, variable=tuple(variables), rounding=usual if level is None else level, **asked
+        )
+        own = _with_logarithms(own, claim, notes)
+        found = [described(claim, series, verdict) for series in own for verdict in judge(claim, series)]
+        records += against_baselines(found, own, metric, baseline, choices) if baseline else found
+        read = columns_in(bound, own[0].rows) if bound else []
+        if unjudged := [
+            name for name in own[0].layout.settings if name in read and name not in (*choices.by, *variables)
+        ]:
+            notes.append(f"The bound is not judged along {', '.join(unjudged)}: add each with --x.")
     if plot:
-        _draw(records, Path(plot), uses_paper_names(rows))
-    show_notes(notes)
+        from sims.plots import rate
+
+        if len(records) > MAX_PLOTTED:
+            raise InputError(
+                f"{len(records)} curves are too many for one plot: keep {MAX_PLOTTED} with --where."
+            )
+        words: dict[str, Any] = {"labels": renamed, "xlabel": xlabel, "ylabel": ylabel, "heading": title}
+        save_picture(rate.plot(records, symbols=uses_paper_names(rows), **words), Path(plot))
+    show_notes(dict.fromkeys([*inferred, *notes, *changed_code_notes(table, curves)]))
     return pd.DataFrame(records)
 
 
@@ -80,10 +125,41 @@ def as_records(verdicts: pd.DataFrame) -> list[Record]:
     return verdicts.astype(object).where(verdicts.notna(), None).to_dict("records")
 
 
-def _limit(value: Any) -> float:
-    if str(value).lower() not in ("0", "0.0", "inf", "infinity"):
-        raise InputError(f"--limit is 0 or inf, and not {value!r}.")
-    return float(value)
+def _asked(
+    x: list[str],
+    y: list[str],
+    bound: str | None,
+    floor: bool,
+    exponents: list[Any],
+    limits: list[Any],
+    log_powers: list[Any],
+) -> dict[str, Any]:
+    """The claim's fields, once the options are found to go together."""
+    if not y or not (x or bound):
+        raise InputError("Name the error with --y, and the size with --x.")
+    if len(set(x)) < len(x):
+        raise InputError("Each --x may be given only once.")
+    if bound and exponents:
+        raise InputError("A bound holds its own exponents: give --bound or --exponent, and not both.")
+    if floor and (bound or log_powers):
+        raise InputError("--floor fits plain powers, so it goes with no --bound or --log-power.")
+    counts = {
+        "--exponent": len(exponents),
+        "--log-power": len(log_powers),
+        "--limit": len(limits) * (len(limits) > 1),
+    }
+    for option, count in counts.items():
+        if count not in (0, len(x)):
+            raise InputError(f"Give one {option} for each --x, in their order, not {count} for {len(x)}.")
+    if wrong := [value for value in limits if str(value).lower() not in LIMITS]:
+        raise InputError(f"--limit is 0 or inf, and not {wrong[0]!r}.")
+    return {
+        "bound": bound,
+        "floor": floor,
+        "exponent": tuple(map(str, exponents)),
+        "limit": limits[0] if len(limits) == 1 else tuple(limits) or None,  # a single one is for all
+        "log_power": tuple(_number("--log-power", value, -100, 100) for value in log_powers) or 0.0,
+    }
 
 
 def _number(option: str, value: Any, low: float, high: float) -> float:
@@ -93,9 +169,41 @@ def _number(option: str, value: Any, low: float, high: float) -> float:
     return float(number)
 
 
-def _draw(records: list[Record], path: Path, symbols: bool) -> None:
-    from sims.plots import rate, style
+def _variables_of_bound(table: pd.DataFrame, bound: str, choices: Choices, notes: list[str]) -> list[str]:
+    """The bound's columns that vary on their own. Of two that move together, the larger one is the size."""
+    table = table[select(table, [Condition.parse(text, table) for text in choices.where])]
+    names = [name for name in columns_in(bound, table) if name not in find_columns(table, choices.by)]
+    columns = pd.DataFrame({name: numbers(table, name) for name in names})
+    sizes = columns.where((columns > 0) & (columns < np.inf)).dropna(axis=1, how="all").dropna()
+    chosen: list[str] = []
+    for name in sizes.max().sort_values(ascending=False, kind="stable").index if len(sizes) else []:
+        if own_ranges(sizes[[*chosen, name]].to_numpy())[-1] >= OWN_RANGE:
+            chosen.append(name)
+        elif sizes[name].nunique() > 1:
+            notes.append(f"{name} hardly moves on its own, so the bound is not judged along it.")
+    if not chosen:
+        raise InputError(f"No column of the bound {bound} varies here: name the size with --x.")
+    ratio = (evaluate(bound, table, numbers) / columns[chosen[0]])[sizes.index]
+    if len(names) == 1 and np.allclose(ratio, ratio.iloc[0], rtol=1e-9, atol=0):
+        # The column may hold the bound's own values, along which any falling error would pass.
+        raise InputError(f"The bound is the column {chosen[0]} itself: name the size with --x.")
+    return [name for name in names if name in chosen]
 
-    if len(records) > MAX_PLOTTED:
-        raise InputError(f"{len(records)} curves are too many for one plot: keep {MAX_PLOTTED} with --where.")
-    style.save(rate.plot(records, symbols=symbols), path)
+
+def _with_logarithms(curves: list[Series], claim: Claim, notes: list[str]) -> list[Series]:
+    """A study would refuse a size that has no logarithm. A table often has one, such as step 0."""
+    for name in claim.variables:
+        low, high, need = 0.0, np.inf, "above 0"
+        if claim.own("log_power", name):
+            low, high, need = (
+                (0, 1, "between 0 and 1") if claim.own("limit", name) == "0" else (1, np.inf, "above 1")
+            )
+        unfit = [(x <= low) | (x >= high) for x in (series.sizes(name).to_numpy() for series in curves)]
+        if count := sum(map(np.sum, unfit)):
+            notes.append(f"{count} rows are left out, as {name} must be {need}.")
+            curves = [
+                replace(s, rows=s.rows[~out]) for s, out in zip(curves, unfit, strict=True) if not out.all()
+            ]
+        if not curves:
+            raise InputError(f"{name} is never {need}, so no rate can be fitted against it.")
+    return curves

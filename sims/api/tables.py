@@ -3,15 +3,20 @@
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from rcgdm.errors import InputError
-from rcgdm.files import would_overwrite
+from rcgdm.files import refuse_foreign, would_overwrite, write_ours
 from sims import schema
 from sims.tables import read_table
+from sims.tables.layout import Series
+from sims.tables.ours import is_ours
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Table: TypeAlias = pd.DataFrame | str | Path
 Names: TypeAlias = str | Iterable[str] | None
@@ -42,7 +47,7 @@ def load(table: Table, sheet: str | None = None, encoding: str | None = None) ->
             if isinstance(table, pd.DataFrame)
             else f"{table} holds no results of rcgdm."
         )
-    if not schema.is_ours(rows.columns):
+    if not is_ours(rows):
         return rows
     # Older rows lack the newer settings.
     return rows.fillna(
@@ -56,7 +61,7 @@ def load(table: Table, sheet: str | None = None, encoding: str | None = None) ->
 
 def uses_paper_names(rows: pd.DataFrame) -> bool:
     """Whether d or angle means what it does in the paper, as in our rows or in a table made from them."""
-    return schema.is_ours(rows.columns) or not rows.columns.intersection(["n1", "n2", "t0", "subopt"]).empty
+    return is_ours(rows) or not rows.columns.intersection(["n1", "n2", "t0", "subopt"]).empty
 
 
 def listed(values: Any) -> list[Any]:
@@ -74,14 +79,45 @@ def conditions(where: Conditions) -> list[str]:
 
 
 def check_picture(path: Path, table: Table) -> None:
-    """Refuse, before any work, a picture that cannot be written or that would replace the table."""
+    """Refuse, before any work, a picture that cannot be written or that would replace a user's file."""
     from sims.plots import style
 
     if isinstance(table, str | Path) and would_overwrite(path, Path(table)):
         raise InputError(f"The plot would overwrite the table {table}: give it another name.")
     style.format_of(path)
-    if path.is_dir() or any(parent.is_file() for parent in path.parents):
-        raise InputError(f"The plot cannot be written to {path}, which is a folder or lies under a file.")
+    refuse_foreign([path])
+
+
+def save_picture(figure: "Figure", path: Path) -> None:
+    from sims.plots import style
+
+    write_ours(path, style.render(figure, style.format_of(path)))
+
+
+def check_texts(texts: Iterable[str | None]) -> None:
+    """matplotlib would raise this only when the figure is drawn. One dollar sign alone is no mathematics."""
+    from matplotlib.mathtext import MathTextParser
+
+    for line in (line for text in filter(None, texts) for line in text.split("\n")):
+        if (line.count("$") - line.count(r"\$")) % 2 == 0 and "$" in line:
+            try:
+                MathTextParser("path").parse(line)
+            except ValueError:
+                raise InputError(
+                    f"The mathematics in {line!r} cannot be drawn: write a dollar as \\$."
+                ) from None
+
+
+def changed_code_notes(table: Table, curves: Mapping[str, list[Series]]) -> list[str]:
+    """Whether the curves of a store, or of its runs.csv, come from code that has since been edited."""
+    every = [series for own in curves.values() for series in own if series.layout.cell]
+    if not every or isinstance(table, pd.DataFrame):
+        return []
+    from sims.sweeps.record import changed_code
+
+    rows = pd.concat(series.rows.reindex(columns=["source", "measure_sources"]) for series in every)
+    note = changed_code(rows[~rows.index.duplicated()], table if Path(table).is_dir() else Path(table).parent)
+    return [note] if note else []
 
 
 def show_notes(notes: Iterable[str]) -> None:

@@ -5,6 +5,8 @@ import os
 import sys
 from typing import Any
 
+from rcgdm.errors import InputError
+
 SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 ROW_LISTS = ("--by", "--where", "--ignore")
 
@@ -37,6 +39,24 @@ def add_row_options(parser: argparse.ArgumentParser) -> None:
     add("--std", metavar="COL", help="if y is a mean: the standard deviation of its runs (default: by name)")
     add("--count", metavar="N", help="if y is a mean: the number of its runs, or a column of them")
     add_table_options(parser)
+
+
+def add_label_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--title", metavar="TEXT", help="a title above the figure")
+    add("--label", dest="labels", metavar="NAME=TEXT", help="show a column or a value so", **SEVERAL)
+    add("--xlabel", metavar="TEXT", help="replaces the name of x; mathematics goes between dollar signs")
+
+
+def parse_labels(words: list[str]) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for word in words:
+        name, equals, text = word.partition("=")
+        if not equals:
+            raise InputError(f"--label takes NAME=TEXT, not {word!r}.")
+        if labels.setdefault(name, text) != text:
+            raise InputError(f"--label gives {name} two names: keep one.")
+    return labels
 
 
 def note_replaced(overrides: list[str]) -> None:

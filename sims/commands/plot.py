@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rcgdm.errors import InputError
 from sims.cli import Parser
-from sims.commands.options import SEVERAL, add_row_options, one_value_each
+from sims.commands.options import SEVERAL, add_label_options, add_row_options, one_value_each, parse_labels
 
 EXAMPLES = """examples:
   rcgdm plot outputs --x n2 --y e1 subopt --by d --out sweep.pdf
@@ -13,27 +13,18 @@ EXAMPLES = """examples:
 
 
 def main(argv: list[str]) -> int:
-    options = vars(_parser().parse_args(one_value_each(argv, ["--x", "--y", "--panel", "--label"])))
+    options = vars(
+        _parser().parse_args(one_value_each(argv, ["--x", "--y", "--panel", "--label", "--slope"]))
+    )
     if {"--overlay", "--no-overlay"} <= set(argv):
         raise InputError("Give --overlay or --no-overlay, and not both.")
-    options["labels"] = _labels(options["labels"])
+    options["labels"] = parse_labels(options["labels"])
 
     from sims.api.plot import plot
 
     plot(**options)
     print(f"wrote {options['out']}")
     return 0
-
-
-def _labels(words: list[str]) -> dict[str, str]:
-    labels: dict[str, str] = {}
-    for word in words:
-        name, equals, text = word.partition("=")
-        if not equals:
-            raise InputError(f"--label takes NAME=TEXT, not {word!r}.")
-        if labels.setdefault(name, text) != text:
-            raise InputError(f"--label gives {name} two names: keep one.")
-    return labels
 
 
 def _parser() -> Parser:
@@ -47,10 +38,9 @@ def _parser() -> Parser:
     add("--panel", metavar="COL", help="one panel for each value", **SEVERAL)
     add("--overlay", action=argparse.BooleanOptionalAction, help="draw several metrics on the same axes")
     add_row_options(parser)
-    add("--xlabel", metavar="TEXT", help="replaces the name of x; mathematics goes between dollar signs")
+    add("--slope", metavar="P", help="draw a reference slope, such as -1/2, on log axes", **SEVERAL)
+    add_label_options(parser)
     add("--ylabel", metavar="TEXT", help="one for all metrics, or one for each", **SEVERAL)
-    add("--title", metavar="TEXT", help="a title above the figure")
-    add("--label", dest="labels", metavar="NAME=TEXT", help="show a column or a value so", **SEVERAL)
     add("--legend", choices=["below", "right", "inside", "none"], default="below", help="where it goes")
     add("--size", nargs=2, type=float, metavar=("WIDTH", "HEIGHT"), help="of the figure, in inches")
     add("--xscale", choices=scales, help="default: as the data suggest")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sims.cli import Parser
-from sims.commands.options import add_row_options, one_value_each
+from sims.commands.options import add_label_options, add_row_options, one_value_each, parse_labels
 
 Record = dict[str, Any]
 
@@ -15,13 +15,14 @@ EXAMPLES = """examples:
   rcgdm rates errors.csv --x n --y error --exponent -1/2         is the error O(n^-1/2)?
   rcgdm rates steps.csv --x dt --y error --exponent 2 --limit 0  is the method of second order?
   rcgdm rates outputs --x n2 --x d --y e1                        fit e1 = C n2^a d^b to a sweep
+  rcgdm rates losses.csv --x N --x D --y loss --floor            fit loss = c + A N^a + B D^b
   rcgdm rates outputs --y e1 --bound 'sqrt(shift*d/n2)'          does this whole bound hold?"""
 
 
 def main(argv: list[str]) -> int:
-    repeatable = ["--x", "--y", "--exponent", "--limit", "--log-power"]
+    repeatable = ["--x", "--y", "--exponent", "--limit", "--log-power", "--label"]
     options = vars(_parser().parse_args(one_value_each(argv, repeatable)))
-    as_json = options.pop("json")
+    as_json, options["labels"] = options.pop("json"), parse_labels(options["labels"])
 
     from sims.api.rates import as_records, rates
 
@@ -39,15 +40,22 @@ def _parser() -> Parser:
         ("--x", "COL", "the size: a column, or a formula such as 1/t0; several give a joint fit"),
         ("--y", "COL", "the error: a column, or a formula such as abs(bias); each gets its own verdicts"),
         ("--exponent", "P", "the predicted slope, one for each --x: a number, or a formula in the columns"),
-        ("--limit", "0|inf", "which way x goes; a positive exponent needs it for any verdict but tight"),
+        (
+            "--limit",
+            "0|inf",
+            "which way x goes; an error that rises with x needs it for any verdict but tight",
+        ),
         ("--log-power", "K", "divide y by log(x)^K first"),
     ):
         add(option, action="append", required=option == "--y", metavar=metavar, help=meaning)
     add("--bound", metavar="FORMULA", help="judge whether y over this formula stays bounded")
+    add("--floor", action="store_true", help="fit a constant too, for an error that levels off")
     add("--rounding", metavar="LEVEL", help="values of y up to this are rounding error")
     add("--baseline", metavar="COL=VALUE", help="compare the other curves with this one")
     add_row_options(parser)
     add("--plot", type=Path, metavar="FILE", help="draw the curves to a .pdf, .png or .svg file")
+    add_label_options(parser)
+    add("--ylabel", metavar="TEXT", help="replaces the name of y")
     add("--json", action="store_true", help="print a list of records")
     return parser
 
@@ -88,6 +96,7 @@ def _describe_constant(record: Record) -> str:
 
 def _paragraph(title: str, record: Record, lines: list[str]) -> str:
     group = ", ".join(f"{key}={value}" for key, value in record["group"].items() if value is not None)
+    group = group or ", ".join(f"no {key}" for key in record["group"])
     wrapped = [
         textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="  ") for line in lines if line
     ]
@@ -107,10 +116,12 @@ def _describe(record: Record) -> str:
     if record["predicted"] is not None:
         figures.insert(0, f"predicted {record['predicted']:z.3f}")
     if record["slope"] is not None:
-        half = "lower" if record["limit"] == "0" else "top"
+        half = "lower" if record["fit"]["x"][0] == record["points"]["x"][0] else "top"
         window = f" over the {half} half" if record["fit"]["window"] == "half" else ""
         figures.insert(0, f"slope {_interval(record['slope'], record, 'z.3f')}{window}")
     lines = [f"{record['verdict'] or 'measured'}: {', '.join(figures)}", record["reason"], record["caveat"]]
+    if floor := record.get("floor"):
+        lines.insert(1, f"floor: {_interval(floor['value'], floor, '.5g')}")
     if versus := record.get("baseline"):
         lines.append(f"against the baseline: {versus['outcome']}. {versus['reason']}")
         for key, name, form in (

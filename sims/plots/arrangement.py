@@ -1,7 +1,7 @@
 """How a sweep's series are arranged: which go in which panel, and how each curve looks."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,11 +10,9 @@ import numpy as np
 from matplotlib.colors import ListedColormap, LogNorm, Normalize
 
 from rcgdm.errors import InputError
-from sims import schema
-from sims.analysis.groups import METHOD_NAMES
-from sims.analysis.series import Series
 from sims.plots import scales, style
-from sims.plots.wording import Wording, distinct_keys, key, telling_columns
+from sims.plots.lines import Line
+from sims.plots.wording import Wording, distinct_keys, is_method, key, telling_columns
 
 MAX_PANELS, MAX_CURVES = 36, 30
 CROWDED = 6  # more curves than this are spread over panels, if a second setting allows
@@ -37,18 +35,19 @@ class Look:
     size: tuple[float, float] | None = None
     xscale: str | None = None
     yscale: str | None = None
+    slopes: Mapping[str, float] = field(default_factory=dict)  # of reference lines, by their text
 
 
 class Plan:
     """`panels` lists the metrics and the setting of each panel, and `looks` the style of each curve."""
 
-    def __init__(self, series: Sequence[Series], look: Look) -> None:
+    def __init__(self, series: Sequence[Line], look: Look) -> None:
         self.look, self.metrics = look, list(dict.fromkeys(s.metric for s in series))
         groups = [s.group for s in series]
         asked = [*look.panel, *look.by]
         columns = telling_columns(groups, asked)
         # Methods are there to be compared, so they get the colours, and other settings the panels.
-        columns.sort(key=lambda column: column not in asked and not _is_method(column))
+        columns.sort(key=lambda column: column not in asked and not is_method(column))
         self.panel_columns = [column for column in columns if column in look.panel]
         self.curve_columns = [column for column in columns if column not in look.panel]
         while not look.panel and self._is_crowded(groups):
@@ -80,10 +79,10 @@ class Plan:
             across = 2 if count == 4 else min(count, 3 if count <= 9 else 4)
         return math.ceil(count / across), across
 
-    def curve(self, series: Series) -> tuple[int, tuple[Any, ...]]:
+    def curve(self, series: Line) -> tuple[int, tuple[Any, ...]]:
         return self.metrics.index(series.metric) if self.overlay else 0, key(series.group, self.curve_columns)
 
-    def offset(self, series: Series) -> float:
+    def offset(self, series: Line) -> float:
         """Curves stand side by side within a category."""
         place, count = list(self.looks).index(self.curve(series)), len(self.looks)
         return (place - (count - 1) / 2) * min(0.15, 0.7 / count) if series.categories else 0.0
@@ -132,17 +131,13 @@ class Plan:
             ],
         }
 
-    def _name(self, series: Series) -> str:
+    def _name(self, series: Line) -> str:
         wording = self.look.wording
         parts = [wording.axis(series.metric)] if self.overlay else []
         return ", ".join(filter(None, [*parts, wording.settings(series.group, self.curve_columns)]))
 
 
-def _is_method(column: str) -> bool:
-    return column in schema.PARTS or bool(METHOD_NAMES.fullmatch(column))
-
-
-def _overlap(series: Sequence[Series]) -> bool:
+def _overlap(series: Sequence[Line]) -> bool:
     """Whether the metrics are of a size, as those of several methods are, so that one axis suits them all."""
     tops = [np.abs(s.mean).max() for s in series]
     ranges_meet = max(s.mean.min() for s in series) <= min(s.mean.max() for s in series)

@@ -23,29 +23,39 @@ ALONGSIDE: dict[str, Any] = {"linestyle": ":", "linewidth": 0.8, "marker": "x", 
 
 @style.context()
 def plot(
-    records: Sequence[Record], title: str = "", names: Sequence[str] | None = None, symbols: bool = True
+    records: Sequence[Record],
+    title: str = "",
+    names: Sequence[str] | None = None,
+    symbols: bool = True,
+    *,
+    labels: Mapping[str, str] | None = None,
+    xlabel: str | None = None,
+    ylabel: str | None = None,
+    heading: str | None = None,
 ) -> Figure:
     """Draw records from `judge`, labelled by their `metric` and `group`, with a column for each `variable`.
 
     `names` replaces the legend's names for the curves. It and the title are drawn as written, and so are
-    the columns' names unless `symbols` says that they are the paper's.
+    the columns' names unless `symbols` says that they are the paper's. The other labels may hold mathematics.
     """
-    wording = Wording(symbols)
+    wording = Wording(symbols, labels or {})
     legend = [style.literal(name) for name in names] if names else _names(records, wording)
     entries = [entry(wrap(name, 48), record) for name, record in zip(legend, records, strict=True)]
     columns: dict[Any, list[int]] = {}
     for k, record in enumerate(records):
         columns.setdefault(record.get("variable"), []).append(k)
-    heading = wrap(style.literal(title), 52)
+    heading = wrap(heading or style.literal(title), 52)
     lines = max(sum(entries[k].count("\n") + 1 for k in column) for column in columns.values())
     figure = style.figure(style.COLUMN * len(columns), 3.3 + 0.15 * (lines + heading.count("\n")))
     panels = figure.subplots(3, len(columns), sharex="col", squeeze=False, height_ratios=(2.4, 1, 0.01))
     for (top, bottom, below), column in zip(panels.T, columns.values(), strict=True):
         handles = draw(top, bottom, [records[k] for k in column], [entries[k] for k in column], wording)
         bottom.tick_params(labelbottom=True)
+        top.set_ylabel(ylabel or top.get_ylabel())
+        bottom.set_xlabel(xlabel or bottom.get_xlabel())
         below.set_axis_off()
         below.legend(handles=handles, loc="upper center", handlelength=1.8, borderaxespad=0)
-    if title:
+    if heading:
         figure.suptitle(heading, fontsize=8.5)
     figure.align_ylabels()
     return figure
@@ -183,10 +193,16 @@ def _frame(top: Axes, bottom: Axes, records: Sequence[Record]) -> None:
         top.minorticks_off()
         top.text(0.5, 0.5, "no positive values", ha="center", transform=top.transAxes)
         return
-    low, high = top.get_ylim()
-    if high < 3 * low:  # or noise on a flat curve would look like a trend
-        middle = np.sqrt(low) * np.sqrt(high)
-        top.set_ylim(middle / 1.75, middle * 1.75)
+    # The means set the limits, and neither a wild interval nor a prediction that is far off.
+    curves = [*records, *(record["alongside"] for record in records if record.get("alongside"))]
+    levels = [mean for curve in curves for mean in curve["points"]["mean"]] + [
+        r.get("constant") for r in records
+    ]
+    logs = np.log([level for level in levels if level and level > 0] or [1])
+    reach = max(np.log(3), np.ptp(logs) / 8)
+    low, high = np.clip(np.log(top.get_ylim()), logs.min() - reach, logs.max() + reach)
+    least = max(np.log(3) - (high - low), 0) / 2  # or noise on a flat curve would look like a trend
+    top.set_ylim(np.exp(low - least), np.exp(high + least))
     scales.log_ticks(top.yaxis)
     scales.log_ticks(bottom.xaxis)
     slopes = [slope for record in records for slope in record["points"]["local"]["slope"]]
@@ -207,6 +223,8 @@ def _metric(record: Record, wording: Wording) -> str:
         log = "log" if power == 1 else f"log$^{{{power:g}}}$"
         divisors.append(f"{log} {wording.column(record.get('variable', ''))}")
     name = record.get("metric", "")
+    if record.get("floor"):
+        return f"{wording.column(name)} above its floor"
     return " / ".join([wording.column(name), *divisors]) if divisors else wording.axis(name)
 
 
@@ -244,4 +262,6 @@ def _summary(record: Record) -> str:
         elif record["low"] is not None:
             error = record["high"] - record["slope"]
             parts.append(f"± {number(error)}" if error >= 0.0005 else "± <0.001")
+    elif record["points"]["local"]["slope"] and not record["verdict"]:
+        parts.append("no power law")
     return " ".join([*parts, record["verdict"] or ""]).strip()

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from rcgdm.errors import InputError
-from sims.analysis.series import Series
 from sims.plots import scales, style
 from sims.plots.arrangement import RAMP, Look, Plan
+from sims.plots.lines import Line
 from sims.plots.wording import key, width, wrap
 
 MAX_CATEGORIES = 60
@@ -22,7 +22,7 @@ LETTERS_PER_INCH = 13
 
 
 @style.context()
-def plot(series: Sequence[Series], x: str, look: Look) -> Figure:
+def plot(series: Sequence[Line], x: str, look: Look) -> Figure:
     plan = Plan(series, look)
     rows, columns = plan.shape
     height = (2.4 if columns < 3 else 2.0) if rows == 1 else 0.4 + rows * (1.9 if columns < 3 else 1.6)
@@ -39,7 +39,10 @@ def plot(series: Sequence[Series], x: str, look: Look) -> Figure:
         shown = [s for s in alike if key(s.group, plan.panel_columns) == setting]
         for one in shown:
             _draw(axes, one, plan.looks[plan.curve(one)], plan.offset(one), yscale == "log")
-        _frame(axes, alike, xscale, yscale)
+        references = [
+            _reference(axes, alike, *slope, place) for place, slope in enumerate(look.slopes.items())
+        ]
+        _frame(axes, alike, xscale, yscale, references)
         if names := alike[0].categories:
             _name_categories(axes, [look.wording.value(name) for name in names], letters[0])
         if k + columns >= len(plan.panels):
@@ -73,7 +76,7 @@ def _scale(asked: str | None, arrays: list[np.ndarray], name: str, suggest: Any)
     return (asked or suggest(values)) if values.any() else "linear"
 
 
-def _ends(series: Series, logarithmic: bool) -> np.ndarray:
+def _ends(series: Line, logarithmic: bool) -> np.ndarray:
     """On a log axis the interval is that of the log of the mean, which cannot reach zero."""
     signs = np.array([[-1], [1]])
     if logarithmic:
@@ -81,14 +84,19 @@ def _ends(series: Series, logarithmic: bool) -> np.ndarray:
     return series.mean + signs * series.reach
 
 
-def _draw(axes: Axes, series: Series, look: dict[str, Any], offset: float, logarithmic: bool) -> None:
+def _draw(axes: Axes, series: Line, look: dict[str, Any], offset: float, logarithmic: bool) -> None:
     x, color, (low, high) = series.x + offset, look["color"], _ends(series, logarithmic)
     if series.categories:
         look = look | {"linestyle": "none", "markersize": 4.5}
-    elif len(x) > MAX_MARKED:
+    elif (
+        len(x) > 10
+        and np.isnan(series.reach).mean() > 0.9
+        and np.median(abs(np.diff(np.log(np.diff(x)), 2))) > 1
+    ):
         # Sizes that nobody chose are a cloud of points, and a line through them would be a scribble.
-        is_cloud = np.isnan(series.reach).all() and np.std(np.diff(np.log(np.diff(x)))) > 1
-        look = look | ({"linestyle": "none", "markersize": 1.5} if is_cloud else {"marker": ""})
+        look = look | {"linestyle": "none", "markersize": 3 if len(x) < 200 else 1.5}
+    elif len(x) > MAX_MARKED:
+        look = look | {"marker": ""}
     axes.plot(x, series.mean, **look)
     if len(x) > MAX_MARKED and not series.categories:
         axes.fill_between(x, low, high, color=color, alpha=0.2, linewidth=0, rasterized=len(x) > 2000)
@@ -106,7 +114,34 @@ def _draw(axes: Axes, series: Series, look: dict[str, Any], offset: float, logar
         )
 
 
-def _frame(axes: Axes, alike: list[Series], xscale: str, yscale: str) -> None:
+def _reference(axes: Axes, alike: list[Line], text: str, slope: float, place: int) -> np.ndarray:
+    """Draw a short line of this slope just under the curve that is most like it, and return its ends' y."""
+
+    def unlikeness(line: Line) -> float:
+        return abs(np.polyfit(np.log(line.x), np.log(line.mean), 1)[0] - slope) if len(line.x) > 1 else np.inf
+
+    nearest = min(alike, key=unlikeness)
+    log_x, log_y = np.log(nearest.x), np.log(nearest.mean)
+    span = log_x[0] + np.ptp(log_x) * np.linspace(0.45, 0.85, 9)
+    gap = max(0.15, np.ptp(np.log(np.concatenate([line.mean for line in alike]))) / 14)
+    line = slope * span + np.min(np.interp(span, log_x, log_y) - slope * span) - gap
+    x, y = np.exp(span[[0, -1]]), np.exp(line[[0, -1]].clip(-600, 600))
+    axes.plot(x, y, color=style.GUIDE, linestyle=(0, (4, 1.5, *[1, 1.5] * place)), linewidth=0.9)
+    side = 1 if slope > 0 else -1
+    words: dict[str, Any] = {
+        "ha": "left" if side > 0 else "right",
+        "va": "top",
+        "fontsize": 7,
+        "color": style.GUIDE,
+    }
+    label = f"slope {style.literal(text)}".replace("-", "−")
+    axes.annotate(
+        label, tuple(np.exp([span[4], line[4]])), (2 * side, -2), textcoords="offset points", **words
+    )
+    return y
+
+
+def _frame(axes: Axes, alike: list[Line], xscale: str, yscale: str, references: list[np.ndarray]) -> None:
     """Scales, limits and ticks from all the series that share these axes."""
     x, means = np.concatenate([s.x for s in alike]), np.concatenate([s.mean for s in alike])
     for set_scale, scale, values in ((axes.set_xscale, xscale, x), (axes.set_yscale, yscale, means)):
@@ -116,7 +151,7 @@ def _frame(axes: Axes, alike: list[Series], xscale: str, yscale: str) -> None:
     low, high = means.min(), means.max()
     room = 3 * (high - low) or np.inf
     reach = (low / 10, high * 10) if yscale == "log" else (low - room, high + room)
-    y = np.concatenate([means, np.clip(ends[np.isfinite(ends)], *reach)])
+    y = np.concatenate([means, np.clip(ends[np.isfinite(ends)], *reach), *references])
     axes.ignore_existing_data_limits = True
     axes.update_datalim([(x.min(), y.min()), (x.max(), y.max())])
     axes.autoscale_view()

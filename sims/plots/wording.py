@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from sims import schema
 from sims.plots import style
+from sims.tables.settings import METHOD_NAMES
 
 NO_NAME = re.compile(r"[\d.+-]+|true|false|yes|no|on|off|none", re.IGNORECASE)  # these say nothing alone
 UNBROKEN = r"\\\$|\$(?:\\\$|[^$])*\$| = |\S"  # a dollar sign, mathematics, an equals sign or a letter
@@ -35,7 +37,7 @@ class Wording:
 
     def setting(self, column: str, value: Any, alone: bool = False) -> str:
         """As in d = 4. A method's name needs no column before it, if that is the only column shown."""
-        if self.symbols and isinstance(value, str) and "^" in value:  # a schedule
+        if self.symbols and isinstance(value, str) and re.search(r"[*/^]", value):  # a schedule
             return f"{self.column(column)} = {style.symbol(value)}"
         is_name = isinstance(value, str) and not NO_NAME.fullmatch(value)
         if str(value) in self.labels or (alone and is_name and column != "source"):
@@ -52,10 +54,17 @@ class Wording:
         return ", ".join(parts) or ", ".join(f"no {self.column(column)}" for column in columns)
 
 
+def is_method(column: str) -> bool:
+    return column in schema.PARTS or bool(METHOD_NAMES.fullmatch(column))
+
+
 def telling_columns(groups: Sequence[Mapping[str, Any]], first: Sequence[str] = ()) -> list[str]:
     """The columns that are needed to tell the groups apart. A method's own options then go unsaid."""
     chosen: list[str] = []
-    for column in dict.fromkeys([*first, *(column for group in groups for column in group)]):
+    values = {column: value for group in groups for column, value in group.items()}
+    # Where a name and a number say the same, the name says it better.
+    rest = sorted(values, key=lambda column: (not is_method(column), not isinstance(values[column], str)))
+    for column in dict.fromkeys([*first, *rest]):
         if len(distinct_keys(groups, [*chosen, column])) > len(distinct_keys(groups, chosen)):
             chosen.append(column)
     return chosen

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from sims.analysis.claims import Claim, Series
+from sims.analysis.claims import Claim
 from sims.analysis.compare import compare
 from sims.analysis.verdict import Record
+from sims.tables.layout import Series
 
 Judged = tuple[Series, Record]
 

@@ -7,12 +7,14 @@ import pandas as pd
 
 from rcgdm.errors import InputError
 from rcgdm.formula import columns_in
-from sims.analysis.claims import Claim, Series, as_tuple
+from sims.analysis.claim import as_tuple
+from sims.analysis.claims import Claim
 from sims.analysis.verdict import Record
 from sims.lab.settings import Setting
 from sims.measures.standard import COLUMNS
 from sims.schema import RECORDS, is_setting
 from sims.sweeps.measures import declared_columns
+from sims.tables.layout import Series
 
 MADE_UP = 0.5  # the value of every measure
 

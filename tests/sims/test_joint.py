@@ -8,16 +8,15 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+import sims
 from rcgdm.errors import InputError
-from sims.analysis.bound import judge_bound
-from sims.analysis.joint import judge_jointly
+from sims.api.rates import as_records
 
 pytestmark = pytest.mark.filterwarnings("error")
 N, D = 4.0 ** np.arange(3, 10), 2.0 ** np.arange(1, 6)
 GRID = list(itertools.product(N, D))
 CROSS = sorted({*((n, 8.0) for n in N), *((4096.0, d) for d in D)})
 SCATTERED = np.exp(np.random.default_rng(0).uniform([4, 0], [13, 4], (40, 2))).tolist()
-PREDICTED = {"n": -0.5, "d": 1}
 
 
 def runs(mean, points=GRID, noise=0.03, seed=0):
@@ -27,8 +26,8 @@ def runs(mean, points=GRID, noise=0.03, seed=0):
     )
 
 
-def fit(table, exponents=PREDICTED, **options):
-    records = judge_jointly({"n": table.n, "d": table.d}, table.y, table.r, exponents, **options)
+def fit(table, exponents=(-0.5, 1), limit="inf", **options):
+    records = as_records(sims.rates(table, ["n", "d"], "y", exponents, limit=limit, replicate="r", **options))
     json.dumps(records, allow_nan=False)
     return records
 
@@ -56,7 +55,7 @@ def test_exponents_and_constant_match_a_regression_jackknifed_by_hand(points):
 
 
 def test_one_wrong_exponent_is_violated_alone():
-    assert [r["verdict"] for r in fit(runs(law), {"n": -0.5, "d": 0.5})] == ["tight", "violated"]
+    assert [r["verdict"] for r in fit(runs(law), (-0.5, 0.5))] == ["tight", "violated"]
 
 
 def test_an_average_does_not_hide_a_slow_line():
@@ -91,7 +90,7 @@ def test_unfit_rows_spoil_every_verdict(bad, cause):
 
 def test_logarithms_and_limits_belong_to_their_own_variable():
     table = runs(lambda n, d: np.log(n) ** 2 / np.sqrt(n) * d)
-    records = fit(table, {"n": -0.5, "d": 2}, log_powers={"n": 2}, limits={"d": 0})
+    records = fit(table, (-0.5, 2), log_power=(2, 0), limit=("inf", 0))
     assert [record["verdict"] for record in records] == ["tight", "violated"]
 
 
@@ -106,7 +105,11 @@ def test_logarithms_and_limits_belong_to_their_own_variable():
 def test_a_bound_is_judged_along_each_variable(bound, verdicts):
     table = runs(law)
     limit = bound(table.n, table.d)
-    records = judge_bound({"n": table.n, "fixed": table.n * 0 + 2, "d": table.d}, table.y, limit, table.r)
+    records = as_records(
+        sims.rates(
+            table.assign(fixed=2, b=limit), ["n", "fixed", "d"], "y", bound="b", limit="inf", replicate="r"
+        )
+    )
     assert [(r["variable"], r["verdict"]) for r in records] == list(zip("nd", verdicts, strict=True))
     ratios = (table.y / limit).groupby([table.n, table.d]).mean()
     assert records[0]["ratio"] == pytest.approx(ratios.max())
@@ -116,7 +119,7 @@ def test_a_bound_is_judged_along_each_variable(bound, verdicts):
 def test_a_bound_of_zero_is_refused():
     table = runs(law)
     with pytest.raises(InputError, match="above 0"):
-        judge_bound({"n": table.n, "d": table.d}, table.y, table.d - 2, table.r)
+        sims.rates(table, ["n", "d"], "y", bound="d - 2", replicate="r")
 
 
 def test_calibration_on_a_few_tables(monkeypatch):

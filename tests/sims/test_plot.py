@@ -97,7 +97,7 @@ def test_the_user_sets_labels_and_size_and_keeps_their_settings(tmp_path):
 
 
 def test_versions_of_the_code_get_curves_of_their_own():
-    table = sweep().rename(columns={"seed": "replicate"}).assign(status="ok", setting="s")
+    table = sweep().rename(columns={"seed": "replicate"}).assign(status="ok", setting="s", format=1)
     table["source"] = np.where(table.n2 < 500, "h1", "h2")
     assert legend(sims.plot(table, x="n2", y="e1")) == ["source = h1", "source = h2"]
     assert len(sims.plot(table, x="n2", y="e1", ignore="source").axes[0].lines) == 1

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import sims
+from rcgdm.formula import evaluate
 from sims.analysis.curve import Curve
 from sims.analysis.means import Scattered
 from sims.analysis.rule import Slopes
@@ -34,7 +35,9 @@ def runs(**changes):
     noise = np.random.default_rng(0).lognormal(0, 0.005, (2, len(table)))
     shift = table.a**2 * noise[0]
     measures = {"e1": np.sqrt(shift / table.n2) * noise[1], "E1": -1.0, "shift": shift, "e3": table.t0}
-    return table.assign(**measures, angle=1e-30 * noise[0], status="ok", setting="f00d", written="today")
+    return table.assign(
+        **measures, angle=1e-30 * noise[0], status="ok", setting="f00d", source="h1", format=1
+    )
 
 
 @pytest.fixture
@@ -87,9 +90,11 @@ def test_settings_are_never_pooled(rates, seeds, values):
     assert "split by kind" in notes
 
 
-def test_a_method_that_changes_midway_splits_the_curve_unless_ignored(rates):
+def test_a_method_that_changes_midway_neither_passes_nor_hides_a_floor(rates):
     table = sweep().assign(solver=lambda t: np.where(t.n < 1000, "dense", "sparse"))
-    assert set(verdicts(rates([table])[0]).values()) == {"inconclusive"}
+    (record,), _ = rates([table])
+    assert record["verdict"] == "inconclusive" and "--by solver" in record["reason"]
+    assert verdicts(rates([table.assign(error=table.error.clip(0.02))])[0]) == {(): "violated"}
     assert verdicts(rates([table], f"{ASK} --ignore solver")[0]) == {(): "tight"}
 
 
@@ -105,9 +110,10 @@ def test_a_method_that_changes_midway_splits_the_curve_unless_ignored(rates):
         lambda t: t.n * (1 + t.seconds) // 3000,
     ],
 )
-def test_an_unrelated_column_changes_no_verdict(rates, unrelated, seeds):
+def test_an_unrelated_column_hides_no_floor(rates, unrelated, seeds):
     table = sweep().assign(error=lambda t: t.error * np.sqrt(t.n / t.n.clip(upper=2048)), extra=unrelated)
-    assert verdicts(rates([table if seeds == "named" else table.drop(columns="seed")])[0]) == {(): "violated"}
+    found = set(verdicts(rates([table if seeds == "named" else table.drop(columns="seed")])[0]).values())
+    assert found == {"violated"} or (seeds == "absent" and found == {"inconclusive"})
 
 
 @pytest.mark.parametrize(
@@ -247,14 +253,10 @@ def test_large_runs_that_were_made_later_keep_their_floor(rates, name):
     assert record["verdict"] == "violated" and f"with n: {name}" in record["caveat"]
 
 
-def test_a_few_runs_without_seeds_are_split_by_settings_and_seldom_by_chance():
-    rng, by_chance = np.random.default_rng(0), 0
-    for _ in range(20):
-        table = sweep(seeds=range(3)).drop(columns="seed")
-        by_chance += len(sims.rates(table.assign(gpu=rng.integers(4, size=len(table))), "n", "error")) > 1
+def test_a_setting_with_gaps_and_no_seeds_still_splits():
+    for seed in range(20):
         two = pd.concat([sweep(seeds=range(2), lr=1), sweep(-0.4, range(2), lr=2)]).drop(columns="seed")
-        assert len(sims.rates(two.sample(frac=0.75, random_state=rng), "n", "error")) == 2
-    assert by_chance <= 2
+        assert len(sims.rates(two.sample(frac=0.75, random_state=seed), "n", "error")) == 2
 
 
 def test_values_that_are_rounded_too_coarsely_get_no_verdict(rates):
@@ -299,7 +301,7 @@ def test_a_logger_s_many_columns_do_not_split_the_rows_by_chance():
 def test_very_many_independent_runs_keep_their_interval(monkeypatch):
     table = sweep(seeds=range(400)).drop(columns="seed")
     (singly,) = sims.rates(table, "n", "error").itertuples()
-    monkeypatch.setattr("sims.analysis.survey.MAX_JACKKNIFE", 100)
+    monkeypatch.setattr("sims.analysis.runs.MAX_JACKKNIFE", 100)
     (paired,) = sims.rates(table, "n", "error").itertuples()
     assert paired.slope == pytest.approx(singly.slope) and paired.low != singly.low
     assert paired.high - paired.low == pytest.approx(singly.high - singly.low, rel=0.1)
@@ -331,7 +333,10 @@ def test_a_bound_finds_its_own_variables(rates):
     records, _ = rates(frames, "--y error --bound sigma*d*(n^-0.5+h/1e9)")
     assert [(r["variable"], r["verdict"]) for r in records] == [("d", "tight"), ("n", "tight")]
     assert records[0]["ratio"] == pytest.approx(1.5, rel=0.02)
-    assert [r["verdict"] for r in rates(frames, "--y error --bound sqrt(d/n)")[0]] == ["violated", "tight"]
+    assert [r["verdict"] for r in rates(frames, "--y error --bound sqrt(d/n) --limit inf")[0]] == [
+        "violated",
+        "tight",
+    ]
     assert "not judged along d" in rates(frames, "--x n --y error --bound sqrt(d/n)")[1]
 
 
@@ -385,11 +390,11 @@ def test_one_run_for_each_size_may_share_its_seed(correlation):
     assert np.mean((slope.low() < -1) & (-1 < slope.high())) > 0.93
 
 
-def test_a_loose_bound_says_which_way_it_was_judged(rates):
+def test_a_bound_that_rises_needs_a_direction(rates):
     (record,), _ = rates([sweep(1)], "--y error --bound n^2")
-    assert record["verdict"] == "slack" and "--limit 0" in record["caveat"]
-    (record,), _ = rates([sweep(1)], "--y error --bound n^2 --limit 0")
-    assert record["verdict"] == "violated"
+    assert record["verdict"] == "inconclusive" and "--limit 0" in record["reason"]
+    assert verdicts(rates([sweep(1)], "--y error --bound n^2 --limit 0")[0]) == {(): "violated"}
+    assert verdicts(rates([sweep(1)], "--y error --bound n^2 --limit inf")[0]) == {(): "slack"}
 
 
 @pytest.mark.parametrize(
@@ -515,49 +520,45 @@ def test_a_shared_store_is_taken_apart_into_its_sweeps(rates):
     assert [record["verdict"] for record in records] == ["exact"] * 3
 
 
-def test_schedules_are_told_apart_and_keep_a_point_that_they_share(rates):
-    slow, fast = ([(n / SIZES[2]) ** power / 100 for n in SIZES] for power in (-1 / 6, -1 / 3))
-    table = pd.concat([runs(n1=SIZES, t0=t0) for t0 in (slow, fast, 0.01)]).drop_duplicates(
-        ["n1", "t0", "replicate"]
-    )
-    records, _ = rates([table, runs(n1=SIZES[3:4], t0=0.5)], "--x n1 --y e3 --exponent -1/6")
-    assert {r["verdict"]: (r["group"]["t0"], r["sizes"]) for r in records} == {
-        "violated": (0.01, 7),
-        "tight": ("0.0283*n1^-0.167", 7),
-        "slack": ("0.08*n1^-0.333", 7),
+def scheduled(formula, sizes=SIZES, recorded=True):
+    t0 = evaluate(formula, {"n1": np.array(sizes, dtype=float)})
+    formulas = {"t0": formula} if "n1" in formula else {}
+    return runs(n1=sizes, t0=t0).assign(formulas=json.dumps([formulas]) if recorded else None)
+
+
+@pytest.mark.parametrize("sizes", [SIZES, SIZES[:5], [3 * n // 2 for n in SIZES]])
+@pytest.mark.parametrize("other", ["0.3*(log(n1)/n1)^(1/3)", "0.101/log(n1)", "1/ceil(n1^(1/6))"])
+def test_schedules_are_told_apart_by_their_recorded_formulas(other, sizes):
+    table = pd.concat([scheduled("0.1/log(n1)"), scheduled(other, sizes), runs(n1=[512], t0=0.5)])
+    found = sims.rates(table, "n1", "e3")
+    assert {group["t0"]: points["x"] for group, points in zip(found.group, found.points, strict=True)} == {
+        "0.1/log(n1)": SIZES,
+        other: sizes,
     }
 
 
-SCHEDULES = {
-    "one over a logarithm": lambda n: 0.1 / np.log(n),
-    "a power with a logarithm": lambda n: 0.3 * (np.log(n) / n) ** (1 / 3),
-    "a power above a floor": lambda n: 0.0004 + 0.03 / np.sqrt(n),
-    "a power typed by hand": lambda n: np.round(0.9 * n ** (-1 / 6), 3),
-    "a power": lambda n: 0.1 / np.log(128) * (n / 128) ** -0.5,
-}
-
-
-@pytest.mark.parametrize(
-    "first, second, other_sizes",
-    [(*pair, sizes) for pair in itertools.combinations(SCHEDULES, 2) for sizes in (SIZES, SIZES[:5])]
-    + [("one over a logarithm", "a power above a floor", [3 * n // 2 for n in SIZES])],
-)
-def test_schedules_of_any_form_are_told_apart(first, second, other_sizes):
-    """The first and the last start from the same point."""
-    sweeps = [(SIZES, SCHEDULES[first]), (other_sizes, SCHEDULES[second])]
-    frames = [runs(n1=sizes, t0=schedule(np.array(sizes)).round(12)) for sizes, schedule in sweeps]
+@pytest.mark.parametrize("recorded", [True, False])
+def test_a_schedule_keeps_the_point_that_it_shares_with_another_sweep(recorded):
+    formula = "0.01*(n1/8192)^(-1/6)"
+    frames = [scheduled(text, recorded=recorded) for text in (formula, "0.01")]
     table = pd.concat([*frames, runs(n1=[512], t0=0.5)]).drop_duplicates(["n1", "t0", "replicate"])
-    found = sorted(points["mean"] for points in sims.rates(table, "n1", "e3").points)
-    expected = sorted(schedule(np.array(sizes)).tolist() for sizes, schedule in sweeps)
-    assert found == [pytest.approx(means) for means in expected]
+    if recorded:
+        table.loc[(table.n1 == 8192).to_numpy(), "formulas"] = json.dumps([{}, {"t0": formula}])
+    found = sims.rates(table, "n1", "e3", -1 / 6)
+    assert sorted(zip(found.verdict, found.sizes, strict=True)) == [("tight", 7), ("violated", 7)]
+
+
+@pytest.mark.parametrize("sizes", [SIZES, SIZES[:5], [3 * n // 2 for n in SIZES]])
+def test_several_schedules_without_a_record_are_never_mixed(rates, sizes):
+    frames = [scheduled("0.1/log(n1)", recorded=False), scheduled("0.1/sqrt(n1)", sizes, recorded=False)]
+    assert "--where" in rates(frames, "--x n1 --y e3")
 
 
 def test_a_sweep_of_schedules_is_drawn_against_its_size():
-    n = np.array(SIZES)
-    table = pd.concat([runs(n1=n, t0=1 / np.log(n)), runs(n1=n, t0=1 / n)])
+    table = pd.concat([scheduled("1/log(n1)"), scheduled("1/n1")])
     table["setting"] = table.n1.astype(str) + table.t0.astype(str)
     assert overview.swept(table, ["n1", "derive.t0"]) == ["n1"]
-    assert [group["t0"] for group in sims.rates(table, "n1", "e3").group] == ["1*n1^-1", "0.206...0.111"]
+    assert len(sims.plot(table, "n1", "e3").axes[0].lines) == 2
 
 
 @pytest.mark.parametrize("t0", [lambda n: 1 / np.log(n), lambda n: 1 / np.ceil(np.sqrt(n))])

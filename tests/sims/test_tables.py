@@ -9,7 +9,6 @@ import pytest
 from openpyxl.chart import BarChart
 
 from rcgdm.errors import InputError
-from sims import tables
 from sims.tables import find_column, numbers, read_table
 
 HEADER = ["n", "T (°C)", "region", "code"]
@@ -175,7 +174,7 @@ def test_long_files_give_back_what_was_written(tmp_path, monkeypatch, seed):
     lines.insert(150, lines[0] if seed == 5 else "")
     (tmp_path / "t.csv").write_text("\ufeffTitle\n\n" + "\n".join(lines), encoding="utf-8")
     short = read_table(tmp_path / "t.csv")
-    monkeypatch.setattr(tables, "HEAD", 20)
+    monkeypatch.setattr("sims.tables.read.HEAD", 20)
     pd.testing.assert_frame_equal(read_table(tmp_path / "t.csv"), short, check_exact=True)
     pd.testing.assert_frame_equal(short.reset_index(drop=True), written, check_exact=True)
     assert short.index[-1] == len(lines) + 2

@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+import sims
 from rcgdm.errors import InputError
 from sims.analysis.compare import compare
 from sims.analysis.rule import PASSING
-from sims.analysis.runs import Summary
 from sims.analysis.verdict import judge
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -130,9 +130,8 @@ def test_without_replicates_the_interval_is_that_of_correlated_noise_about_a_par
 
 def test_means_with_standard_errors_give_nearly_the_interval_of_their_runs():
     x, y, replicate = rows(root, 400, 0.2)
-    by_size = pd.Series(y).groupby(x)
-    summary = Summary(by_size.sem().to_numpy(), by_size.size().to_numpy())
-    whole, summarised = judge(x, y, replicate, -0.5), judge(SIZES, by_size.mean(), summary, -0.5)
+    means = pd.Series(y).groupby(x).agg(["mean", "sem", "count"]).rename_axis("n")
+    whole, summarised = judge(x, y, replicate, -0.5), sims.rates(means, "n", "mean", -0.5).iloc[0]
     assert summarised["slope"] == pytest.approx(whole["slope"])
     assert summarised["high"] - summarised["low"] == pytest.approx(whole["high"] - whole["low"], rel=0.1)
 
@@ -155,8 +154,8 @@ def test_rounding_error_gets_no_slope():
         (lambda x, y, r: np.where(x == 512, np.inf, y), "16 of 144 runs failed"),
         (lambda x, y, r: y * np.nan, "144 of 144"),
         (lambda x, y, r: np.where(r == 2, np.nan, 0), "9 of 144"),
-        (lambda x, y, r: y * (x < 65536), "zero at size 65536"),
-        (lambda x, y, r: y * ((x < 65536) | (r == 0)), "but one are zero at size 65536"),
+        (lambda x, y, r: y * (x < 65536), "zero at x = 65536"),
+        (lambda x, y, r: y * ((x < 65536) | (r == 0)), "but one are zero at x = 65536"),
         (lambda x, y, r: y - 0.005, "negative"),
     ],
 )
@@ -175,7 +174,7 @@ def test_too_little_data_is_inconclusive(sizes, replicates):
 
 
 def test_repeated_rows_and_sizes_without_a_logarithm_are_refused():
-    with pytest.raises(InputError, match="2 rows at size 4"):
+    with pytest.raises(InputError, match="2 rows at x = 4"):
         judge([4, 4], [1, 2], [0, 0], 0)
     with pytest.raises(InputError, match="above 0"):
         judge([0, 4], [1, 2], [0, 0], 0)

@@ -10,7 +10,8 @@ import pandas as pd
 
 from rcgdm.errors import InputError
 from rcgdm.names import find_column
-from sims.tables import numbers
+from sims.tables.layout import Layout
+from sims.tables.read import numbers
 
 ORDERS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
@@ -29,9 +30,6 @@ class Condition(NamedTuple):
 
     def __str__(self) -> str:
         return "".join(self)
-
-    def is_alternative_to(self, other: "Condition") -> bool:
-        return self.column == other.column and self.relation == other.relation == "="
 
     def holds(self, table: pd.DataFrame) -> np.ndarray:
         if self.relation in ORDERS:
@@ -59,6 +57,16 @@ class Condition(NamedTuple):
             raise InputError(f"In {self}, {self.value!r} must be a number.") from None
 
 
+def chosen(table: pd.DataFrame, where: Sequence[str], layout: Layout, notes: list[str]) -> pd.DataFrame:
+    """The rows that `--where` keeps, which cannot drop failures."""
+    conditions = [Condition.parse(text, table) for text in where]
+    others = [condition for condition in conditions if condition.column not in layout.successes]
+    if others != conditions and layout.failed(table[select(table, others)]).any():
+        notes.append("Failed runs still count, as selecting by status could pass a slower rate.")
+        conditions = others
+    return table[select(table, conditions)] if conditions else table
+
+
 def select(table: pd.DataFrame, conditions: Sequence[Condition]) -> np.ndarray:
     """Which rows meet every condition. Several values for one column are alternatives."""
     kept = np.ones(len(table), dtype=bool)
@@ -69,7 +77,7 @@ def select(table: pd.DataFrame, conditions: Sequence[Condition]) -> np.ndarray:
             listed = ", ".join(map(str, seen[:12])) + (", ..." if len(seen) > 12 else "")
             raise InputError(f"No row is left with {condition}: the values there are {listed or 'empty'}.")
         for other in conditions:
-            if other != condition and other.is_alternative_to(condition):
+            if other != condition and other[:2] == condition[:2] == (condition.column, "="):
                 holds = holds | other.holds(rows)
         kept[np.flatnonzero(kept)] = holds
     return kept

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,15 +11,22 @@ import pandas as pd
 from rcgdm.errors import InputError
 from rcgdm.formula import columns_in, evaluate
 from rcgdm.names import find_column
-from sims.analysis.runs import MIN_REPLICATES, Summary
-from sims.tables import numbers
+from sims.tables.read import numbers
 
+MIN_REPLICATES = 3  # fewer runs cannot show their noise
 MEAN_WORDS = {"mean", "avg", "average"}
 DEVIATION_WORDS = {"std", "sd", "stdev", "stddev", "stdv", "standarddeviation"}
 ERROR_WORDS = {"se", "sem", "stderr", "stderror", "standarderror"}
 SPREAD_WORDS = DEVIATION_WORDS | ERROR_WORDS
 OTHER_STATISTICS = {"count", "size", "median", "min", "max", "var"}
 COUNT = re.compile(r"(n|num|no)?(count|runs|seeds|reps|replicates|repeats|trials)")
+
+
+class Summary(NamedTuple):
+    """Stands in for the replicates' labels where each row is already a mean."""
+
+    error: np.ndarray  # the standard error of each mean
+    runs: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -31,10 +39,6 @@ class Spread:
     is_standard_error: bool  # or else it is the standard deviation of one run
     count: str | int | None  # a column or a number
 
-    @property
-    def columns(self) -> list[str]:
-        return [self.column, self.count] if isinstance(self.count, str) else [self.column]
-
     def summary(self, rows: pd.DataFrame) -> Summary:
         """With no count, the fewest runs that allow a verdict are assumed, which widens the intervals."""
         if isinstance(self.count, str):
@@ -43,25 +47,21 @@ class Spread:
             count = np.full(len(rows), self.count or MIN_REPLICATES)
         spread = numbers(rows, self.column)
         error = spread if self.is_standard_error else spread / np.sqrt(count)
-        return Summary(self._through_formula(rows, error), count)
-
-    def _through_formula(self, rows: pd.DataFrame, error: np.ndarray) -> np.ndarray:
-        """The metric's error from its column's, by the delta method: 100*error is 100 times as noisy."""
+        # By the delta method, so that 100*error is 100 times as noisy.
         mean, step = numbers(rows, self.mean), 0.01
         above, below = (
             evaluate(self.metric, rows.assign(**{self.mean: mean + sign * step * error}), numbers)
             for sign in (1, -1)
         )
-        return np.sign(error) * abs(above - below) / (2 * step)
+        return Summary(np.sign(error) * abs(above - below) / (2 * step), count)
 
-    def basis(self) -> str:
-        """What the intervals rest on, as the end of a sentence."""
+    def __str__(self) -> str:
         kind = "standard errors" if self.is_standard_error else "standard deviations"
         start = f"the {kind} in column {self.column!r}"
         if self.count is None:
-            return f"{start}, taken to be of only {MIN_REPLICATES} runs each: give their number with --count."
+            return f"{start}, taken to be of only {MIN_REPLICATES} runs each: give their number with --count"
         runs = f"the counts in {self.count!r}" if isinstance(self.count, str) else f"{self.count} runs each"
-        return f"{start}, and on {runs}."
+        return f"{start}, and {runs}"
 
 
 def find_spread(
@@ -71,23 +71,23 @@ def find_spread(
     means = [name for name in columns_in(metric, table) if name not in x_columns]
     if len(means) > 1:  # the rest of a formula such as d*error are settings
         means = [name for name in means if is_measurement(table, name)]
-    if len(means) != 1:
-        if std is not None:
-            raise InputError(f"--std is the spread of one column of means, and {metric} has {len(means)}.")
-        return None
-    mean = means[0]
-    found = _statistics_of(mean, table.drop(columns=x_columns))
-    spreads = [name for name, word in found.items() if word in SPREAD_WORDS]
-    spreads = [name for name in spreads if not _is_swept(name, table, x_columns)]
+    if len(means) != 1 and std is not None:
+        raise InputError(f"--std is the spread of one column of means, and {metric} has {len(means)}.")
+    found = _statistics_of(means[0], table.drop(columns=x_columns)) if len(means) == 1 else {}
+    spreads = [
+        name for name in found if found[name] in SPREAD_WORDS and not _is_swept(name, table, x_columns)
+    ]
     if std is None and not spreads:
+        if count is not None:
+            raise InputError(f"--count goes with a spread, and {metric} has none: name it with --std.")
         return None
     if count is None:
         count = next((name for name, word in found.items() if COUNT.fullmatch(word)), None)
     else:
         count = _given_count(count, table)
     if std is not None:
-        return Spread(metric, mean, find_column(table, std), False, count)
-    return Spread(metric, mean, spreads[0], found[spreads[0]] in ERROR_WORDS, count)
+        return Spread(metric, means[0], find_column(table, std), False, count)
+    return Spread(metric, means[0], spreads[0], found[spreads[0]] in ERROR_WORDS, count)
 
 
 def _statistics_of(mean: str, table: pd.DataFrame) -> dict[str, str]:

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import re
+import zipfile
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
@@ -24,6 +25,7 @@ OPENING = re.compile(r"(?:(?:#(?![,;\t|])|//|```|~~~).*\n|[ \t]*\n)*")  # commen
 REMARK = re.compile(r"(?m)\n(?:#(?:[ #].*)?|[`~]{3}.*|[-|:+ ]*---[-|:+ ]*)$")  # a comment, a fence or a rule
 JSON = re.compile(r'\s*+(.*\n){0,20}?[\[\s]*+\{\s*"(?!"|.*\}[\t;|])')  # after any prose, but not in a cell
 DECODER, BRACE = json.JSONDecoder(parse_int=str, parse_float=str), re.compile("[{}]")
+UNCOMPUTED = re.compile(rb"(</(\w+:)?f>|<(\w+:)?f [^>]*/>)(?!\s*<(\w+:)?v>[^<])")  # in a sheet's XML
 DELIMITERS, SPACES = [",", ";", "\t", "|"], r"\s+"
 HEAD = 200  # the delimiter and the header are found in so many lines
 MISSING = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL"}  # only among numbers
@@ -87,9 +89,14 @@ def numbers(table: pd.DataFrame, name: str) -> np.ndarray:
     filled = column[~column.isin(MISSING)].drop_duplicates()
     faults = min((filled[~filled.str.fullmatch(form)] for form in NUMBER.values()), key=len)
     if len(faults):
-        place = f"{'line' if table.index.name == 'line' else 'row'} {faults.index[0]}"
-        raise InputError(f"Column {column.name!r} must hold numbers, but {place} has {faults.iloc[0]!r}.")
+        raise InputError(
+            f"Column {column.name!r} must hold numbers, but {place(faults, 0)} has {faults.iloc[0]!r}."
+        )
     return _converted(column, _usual_mark(filled.to_frame())).to_numpy(dtype=float)
+
+
+def place(rows: pd.DataFrame | pd.Series, position: Any) -> str:
+    return f"{'line' if rows.index.name == 'line' else 'row'} {rows.index[position]}"
 
 
 def _read_workbook(path: Path, name: str | None) -> tuple[pd.DataFrame, str]:
@@ -101,6 +108,8 @@ def _read_workbook(path: Path, name: str | None) -> tuple[pd.DataFrame, str]:
             raise InputError(f"choose a sheet with --sheet: the sheets are {', '.join(visible)}.")
         sheet = max(sheets, key=lambda sheet: (min(sheet.height, sheet.width), sheet.height))
         grid = pd.DataFrame(sheet.to_python(skip_empty_area=False, preserve_errors=True), dtype=object)
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        _refuse_uncomputed(path, sheet.name)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():  # a label belongs to each of its rows
         grid.iloc[top : bottom + 1, left : left + 1] = grid.get(left, {}).get(top, "")
     mark = "." if any(isinstance(cell, float) and cell % 1 for cell in grid.to_numpy().flat) else ""
@@ -108,6 +117,23 @@ def _read_workbook(path: Path, name: str | None) -> tuple[pd.DataFrame, str]:
     grid = grid.apply(_trimmed).set_axis(grid.index + 1)
     line = _header_line(grid)
     return grid.iloc[line:].set_axis(grid.loc[line].tolist(), axis=1), mark
+
+
+def _refuse_uncomputed(path: Path, sheet: str) -> None:
+    """A program that writes a formula seldom stores its value, and the cell would be read as empty."""
+    with zipfile.ZipFile(path) as book:
+        if not any(UNCOMPUTED.search(book.read(name)) for name in book.namelist() if "sheets/" in name):
+            return
+    import openpyxl  # slow, so only a suspect workbook gets here
+
+    books = (openpyxl.load_workbook(path, data_only=values) for values in (False, True))
+    formulas, stored = (book[sheet] for book in books)
+    for cell in (cell for row in formulas.iter_rows() for cell in row if cell.data_type == "f"):
+        if stored[cell.coordinate].value is None and stored[cell.coordinate].data_type == "n":
+            raise InputError(
+                f"cell {cell.coordinate} has a formula with no stored value: open the workbook in a "
+                "spreadsheet program and save it, which computes the value."
+            )
 
 
 def _read_text(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str, Format]:
@@ -202,7 +228,17 @@ def _header(data: bytes, sep: str, head: pd.DataFrame, top: list[str]) -> tuple[
         names = _parse(data, sep, skiprows=line - 2, nrows=1, dtype=object).iloc[0]
         candidates.append((line - 1, ["", *names]))
     fitting = [(k, names) for k, names in candidates if len(names) == len(header) and not _has_number(names)]
-    return fitting[-1] if fitting and _has_number(header) else (line, header)
+    if fitting and _has_number(header):
+        return fitting[-1]
+    # Among names, numbers are sizes, and so in order. Otherwise this is a row, under too short a header.
+    above = [name for name in head.iloc[line - 2] if name] if line > 1 else []
+    sizes = pd.to_numeric(pd.Series(header), errors="coerce").dropna()
+    if len(above) > 1 and not (sizes.is_monotonic_increasing or sizes.is_monotonic_decreasing):
+        raise InputError(
+            f"line {line} has {len(header)} cells, but line {line - 1} names only {len(above)}: "
+            "give every column a name."
+        )
+    return line, header
 
 
 def _tidied(cells: pd.DataFrame) -> pd.DataFrame:
@@ -212,7 +248,7 @@ def _tidied(cells: pd.DataFrame) -> pd.DataFrame:
     skipped = suspects.index[suspects.isin(blank).all(axis=1) | suspects.eq(header).all(axis=1)]
     if len(skipped) == len(cells):
         raise InputError("there are no rows under the header.")
-    if _marks(header):
+    if _marks(name for name in header if name.strip("-–—")):
         raise InputError(f"line {cells.index[0] - 1} holds only numbers, where the columns' names should be.")
     names = [" ".join(name.split()) or f"column {k + 1}" for k, name in enumerate(header)]
     for k, name in enumerate(names):
@@ -279,8 +315,8 @@ def _are_versions(cells: set[str]) -> bool:
 def _converted(column: pd.Series, mark: str) -> pd.Series:
     codes, spellings = pd.factorize(column.to_numpy())
     if not mark and (unclear := next((cell for cell in spellings if "," in cell), None)):
-        place = f"{unclear!r} (column {column.name!r}, line {column.eq(unclear).idxmax()})"
-        raise InputError(f"the comma in {place} could mark decimals or thousands: write it without one.")
+        where = f"{unclear!r} (column {column.name!r}, line {column.eq(unclear).idxmax()})"
+        raise InputError(f"the comma in {where} could mark decimals or thousands: write it without one.")
     signs = str.maketrans({**dict.fromkeys(".,'’ \xa0\u202f"), mark or ".": ".", "\u2212": "-"})
     plain = ["nan" if cell in MISSING else cell.translate(signs) for cell in spellings]
     whole = all(len(cell) < 19 and cell.lstrip("+-").isdigit() for cell in plain)

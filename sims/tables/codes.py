@@ -17,6 +17,10 @@ def combined(*columns: np.ndarray) -> np.ndarray:
     return result
 
 
+def row_codes(table: pd.DataFrame) -> np.ndarray:
+    return combined(np.zeros(len(table), dtype=int), *(codes(column) for _, column in table.items()))
+
+
 def _renumbered(values: np.ndarray) -> np.ndarray:
     """`codes` of whole numbers from 0 up. Where they are few, counting them is quicker than hashing."""
     if values.max(initial=0) > 8 * len(values):
@@ -27,15 +31,6 @@ def _renumbered(values: np.ndarray) -> np.ndarray:
 def distinct(*columns: np.ndarray) -> int:
     """How many different rows these columns of codes have."""
     return int(_renumbered(combined(*columns)).max(initial=-1)) + 1
-
-
-def one_to_one(a: np.ndarray, b: np.ndarray) -> bool:
-    return distinct(a) == distinct(b) == distinct(a, b)
-
-
-def crossing(values: np.ndarray, *others: np.ndarray) -> float:
-    """The share of all combinations of a column's values with the others' rows that occur."""
-    return distinct(values, *others) / (distinct(values) * distinct(*others))
 
 
 def parts(rows: np.ndarray, values: np.ndarray) -> list[np.ndarray]:

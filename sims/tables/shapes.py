@@ -1,6 +1,5 @@
 """Bringing a table into one shape: a row for each run or mean, and a column for each metric."""
 
-import itertools
 import re
 from collections.abc import Iterable, Sequence
 
@@ -10,8 +9,8 @@ import pandas as pd
 from rcgdm.errors import InputError
 from rcgdm.formula import columns_in
 from rcgdm.names import matching_columns
-from sims.analysis.spread import MEAN_WORDS, OTHER_STATISTICS, is_measurement, words
-from sims.tables import numbers
+from sims.tables.read import numbers
+from sims.tables.spread import MEAN_WORDS, OTHER_STATISTICS, is_measurement, words
 
 SEED = re.compile(r"(?<![a-z])(seed|replicate|rep|run|trial|fold)[\s_=#.-]*(\d+)", re.IGNORECASE)
 NUMBERED = re.compile(r"()[\s_.-]*(\d+)$")
@@ -25,7 +24,7 @@ def to_long(
 ) -> tuple[pd.DataFrame, list[str], list[str]]:
     """The table in that shape, the names that the metrics have in it, and notes on what was changed."""
     metrics, notes = list(dict.fromkeys(metrics)), list[str]()
-    table = _with_labels_repeated(_with_one_header(table), metrics, notes)
+    table = _filled_down(_with_one_header(table), variables, metrics, notes)
     if len(variables) == len(metrics) == 1:
         table = _with_a_row_for_each_size(table, variables[0], metrics[0], notes)
     if families := _seed_families(table, metrics):
@@ -50,16 +49,25 @@ def _with_one_header(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**{name: numbers(table, name) for name in statistics.index}).rename(columns=names)
 
 
-def _with_labels_repeated(table: pd.DataFrame, metrics: Sequence[str], notes: list[str]) -> pd.DataFrame:
-    """Columns before the metric may name blocks of equal length only once, as merged cells do in a CSV."""
-    read = {name for metric in metrics if _is_readable(metric, table) for name in columns_in(metric, table)}
-    for name in itertools.takewhile(lambda name: name not in read, table.columns):
+def _filled_down(
+    table: pd.DataFrame, variables: Sequence[str], metrics: Sequence[str], notes: list[str]
+) -> pd.DataFrame:
+    """Merged cells become equal blocks in a CSV, which each start with a different label.
+
+    Labels may recur only in another block of an outer column. A size is never blank, so it may recur anyway.
+    """
+    measured, sizes = (
+        {name for formula in formulas if _is_readable(formula, table) for name in columns_in(formula, table)}
+        for formulas in (metrics, variables)
+    )
+    counts, outer = table.count(), list[str]()
+    for name in counts[(counts > 1) & (counts < len(table))].sort_values(kind="stable").index:
         starts = np.flatnonzero(table[name].notna())
-        lengths = np.diff(starts, append=len(table))
-        if len(starts) < 2 or starts[0] > 0 or not lengths.min() == lengths.max() > 1:
-            continue
-        table = table.assign(**{name: table[name].ffill()})
-        notes.append(f"In column {name!r}, an empty cell is taken to repeat the one above.")
+        is_even = starts[0] == 0 and np.ptp(np.diff(starts, append=len(table))) == 0
+        differ = name in sizes or not table.iloc[starts].duplicated([*outer, name]).any()
+        if is_even and differ and name not in measured:
+            table, outer = table.assign(**{name: table[name].ffill()}), [*outer, name]
+            notes.append(f"In column {name!r}, an empty cell is taken to repeat the one above.")
     return table
 
 
