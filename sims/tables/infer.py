@@ -94,7 +94,7 @@ def _with_roles(
     is_mean = not replicate or choices.std or choices.count is not None
     spread = find_spread(table, metric, sizes, choices.std, choices.count) if is_mean else None
     names = _names(table[sizes[0]]) if choices.categories else []
-    cell = [name for name in layout.cell if name != replicate]
+    cell = [name for name in dict.fromkeys(layout.cell) if name != replicate]
     layout = replace(layout, sizes=variables, replicate=replicate, spread=spread, categories=names, cell=cell)
     return Series(table, {}, variables, layout)
 
