@@ -3,8 +3,9 @@
 The name alone decides, so a `runs.csv` of any release explains itself, in any order of its columns.
 """
 
+import json
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 PARTS = ("world", "latent", "reward", "score", "sampler")  # each also has options, such as score.width
 SETTINGS = (
@@ -36,6 +37,21 @@ def is_ours(columns: Iterable[str]) -> bool:
 
 def is_setting(name: str) -> bool:
     return name in SETTINGS or name.partition(".")[0] in PARTS
+
+
+def is_option(name: str) -> bool:
+    """Such as score.width."""
+    return "." in name and is_setting(name)
+
+
+def option_columns(name: str, value: Any) -> dict[str, Any]:
+    """An option as a table shows it. Its own options are columns too, and its column names its class."""
+    if not isinstance(value, dict) or not value:
+        return {name: json.dumps(value) if isinstance(value, list | dict) else value}
+    columns = {name: value["_target_"]} if "_target_" in value else {}
+    for key in (key for key in value if key not in ("_target_", "_partial_")):
+        columns |= option_columns(f"{name}.{key}", value[key])
+    return columns
 
 
 def roles(columns: Iterable[str]) -> Roles:

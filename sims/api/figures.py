@@ -11,7 +11,6 @@ from rcgdm.files import refuse_foreign, write_ours
 from sims.analysis.verdict import Record
 from sims.plots import gallery, style
 from sims.report.exports import exports, markdown_text
-from sims.report.ownership import CAPTIONS, is_replaceable
 from sims.studies import summary
 from sims.studies.labels import label
 from sims.studies.packs import all_studies
@@ -20,6 +19,7 @@ from sims.studies.study import PAPER
 from sims.sweeps.store import Store
 
 FORMATS = ("pdf", "png")
+CAPTIONS = "# Figures\n\nDrawn by `rcgdm figures`"
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def draw_figures(results: Path, out: Path) -> Outcome:
         raise InputError(f"--out {out} is not a folder.")
     drawings, texts = gallery.drawings(table, verdicts), exports(verdicts) if verdicts else {}
     names = [f"{name}.{kind}" for name in drawings for kind in FORMATS]
-    refuse_foreign([out / name for name in (*names, "captions.md", *texts)], is_replaceable)
+    refuse_foreign([out / name for name in (*names, "captions.md", *texts)])
 
     profiles = {token.rpartition(":")[2] for cell in table["studies"].unique() for token in cell.split()}
     profiles |= {verdict["profile"] for verdict in verdicts}

@@ -1,20 +1,20 @@
 """A first look at a sweep's rows: a table of means, and a picture."""
 
 import io
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from rcgdm.files import refuse_foreign, was_ours, write_ours
+from rcgdm.files import write_ours
 from sims.schema import CELL, roles
-from sims.sweeps.versions import further_columns
 
 PICTURE = "sweep.png"
-SIGNATURE = "rcgdm run"
 TABULATED = ["subopt", "e0", "e1", "e2", "e3", "off_support", "shift", "angle"]
 DRAWN = ["subopt", "e1", "e2", "off_support"]
 MAX_PANELS = 8
+MAX_NOTES = 3  # for each measure
 
 
 def means(rows: pd.DataFrame) -> pd.DataFrame:
@@ -27,6 +27,27 @@ def means(rows: pd.DataFrame) -> pd.DataFrame:
     error = cells[shown].sem()
     table = rows.drop_duplicates(CELL)[varying].reset_index(drop=True)
     return table.assign(**{name: list(map(_with_error, mean[name], error[name])) for name in shown})
+
+
+def further_columns(rows: pd.DataFrame) -> list[str]:
+    """The further measures' columns that hold numbers, without those that hold their standard errors."""
+    numeric = rows[_further(rows)].select_dtypes("number")
+    return [name for name in numeric if not name.endswith(("_se", "_note"))]
+
+
+def notes(rows: pd.DataFrame) -> list[str]:
+    """Why measures left cells blank, as their columns NAME_note say."""
+    return [
+        f"{name.removesuffix('_note')}, in {count} of {len(rows)} rows: {note}"
+        for name in _further(rows)
+        if name.endswith("_note")
+        for note, count in rows[name].value_counts().head(MAX_NOTES).items()
+    ]
+
+
+def _further(rows: pd.DataFrame) -> list[str]:
+    records = map(json.loads, rows.get("measure_sources", pd.Series()).dropna().unique())
+    return list(dict.fromkeys(name for record in records for own in record.values() for name in own))
 
 
 def _with_error(mean: float, error: float) -> str:
@@ -64,10 +85,5 @@ def draw(rows: pd.DataFrame, axes: Sequence[str], path: Path) -> None:
 
     metrics = [name for name in [*DRAWN, *further_columns(rows)] if name in rows and rows[name].notna().any()]
     figure = plot(rows, x=axes[0], y=metrics[:MAX_PANELS], by=list(axes[1:]), quiet=True)
-    figure.savefig(content := io.BytesIO(), format="png", metadata={"Software": SIGNATURE})
+    figure.savefig(content := io.BytesIO(), format="png")
     write_ours(path, content.getvalue())
-
-
-def refuse_foreign_picture(path: Path) -> None:
-    """The signature tells our picture in a copy of a folder that lacks its hidden ledger."""
-    refuse_foreign([path], lambda _: not was_ours(path) and SIGNATURE.encode() in path.read_bytes())

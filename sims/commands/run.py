@@ -7,6 +7,7 @@ import textwrap
 from importlib.metadata import version
 
 from rcgdm.errors import InputError
+from rcgdm.files import refuse_foreign
 from sims.api import overview
 from sims.api.run import carry_out, planned
 from sims.cli import Parser
@@ -42,14 +43,13 @@ def main(argv: list[str]) -> int:
     if args.resolve or args.package:
         raise InputError("--resolve and --package go with --cfg.")
 
-    note_replaced(args.overrides)
+    note_replaced([word for word in args.overrides if "={" not in word])  # mappings merge
     with shown_logs():
         sweeps = planned(args.overrides, {}, args.config_dir, args.config_name, args.multirun)
         typed = [key_of(word) for word in args.overrides]
         pictured = [sweep for sweep in sweeps if len(sweep.settings) > 1 or args.multirun]
         axes = {sweep: overview.swept(sweep.rows(), typed) for sweep in pictured}
-        for sweep in filter(axes.get, pictured):
-            overview.refuse_foreign_picture(sweep.store.folder / overview.PICTURE)
+        refuse_foreign(sweep.store.folder / overview.PICTURE for sweep in pictured if axes[sweep])
         carry_out(sweeps)
     failed = [_report(sweep, axes.get(sweep, [])) for sweep in sweeps]
     return int(any(failed))
@@ -59,6 +59,8 @@ def _report(sweep: Sweep, axes: list[str]) -> bool:
     rows, picture = sweep.rows(), sweep.store.folder / overview.PICTURE
     print("Means over the replicates, ± their standard errors:")
     print(overview.means(rows).to_string(index=False, float_format="{:.6g}".format, max_rows=60))
+    for note in overview.notes(rows):
+        print(note)
     print(
         f"{len(rows)} rows, {len(rows) - sweep.computed} of them reused, in {sweep.store.table}", flush=True
     )

@@ -8,18 +8,18 @@ from pathlib import Path
 from rcgdm.files import is_ours, locked, refuse_foreign, write_ours
 from sims.analysis.verdict import Record
 from sims.report.exports import exports
-from sims.report.ownership import PNG_END, STAMP, is_replaceable
 from sims.report.page import KEY_PICTURE, page
 from sims.studies import summary
 from sims.studies.records import VERDICTS_FILE, RunKey, as_json, in_order, load_verdicts, run_of
 
 PAGES = (VERDICTS_FILE, "report.html", "verdicts.md", "verdicts.tex")
+STAMP = "rcgdm plot "  # in each plot of the report, before the hash of what it was drawn from
 
 
 def refuse_overwriting(folder: Path, verdicts: Sequence[Record], replacing: Collection[RunKey]) -> None:
     """Raises if publishing would replace a user's file. The verdicts need not have been measured yet."""
     plots = [_plot_path(folder, name) for name in _pictures(_merged(folder, verdicts, replacing))]
-    refuse_foreign([*(folder / name for name in PAGES), *plots], is_replaceable)
+    refuse_foreign([*(folder / name for name in PAGES), *plots])
 
 
 def publish(folder: Path, verdicts: Sequence[Record], replacing: Collection[RunKey]) -> None:
@@ -27,10 +27,10 @@ def publish(folder: Path, verdicts: Sequence[Record], replacing: Collection[RunK
     with locked(folder):
         refuse_overwriting(folder, verdicts, replacing)  # again, since the work may have taken hours
         merged = _merged(folder, verdicts, replacing)
-        _update(folder / VERDICTS_FILE, as_json(merged).encode())
+        write_ours(folder / VERDICTS_FILE, as_json(merged))
         plots = _update_plots(folder, merged)
         for name, text in {"report.html": page(merged, plots), **exports(merged)}.items():
-            _update(folder / name, text.encode())
+            write_ours(folder / name, text)
 
 
 def _merged(folder: Path, verdicts: Sequence[Record], replacing: Collection[RunKey]) -> list[Record]:
@@ -49,11 +49,10 @@ def _update_plots(folder: Path, verdicts: Sequence[Record]) -> dict[str, bytes]:
         # A plot carries the hash of what it was drawn from, so no index can fall out of step with it.
         stamp = STAMP + hashlib.sha256(code + json.dumps(records).encode()).hexdigest()[:16]
         plots[name] = _read(path := _plot_path(folder, name))
-        if stamp.encode() not in plots[name] or not plots[name].endswith(PNG_END):
+        if stamp.encode() not in plots[name] or not is_ours(path):
             plots[name] = _draw(name, records, stamp)
             write_ours(path, plots[name])
     for path in (folder / "plots").glob("*.png"):
-        # The stamp is not enough here, since a user's copy of a plot has it too.
         if path.stem not in plots and is_ours(path):
             path.unlink()
     return plots
@@ -74,11 +73,6 @@ def _drawing_code() -> bytes:
 
 def _plot_path(folder: Path, name: str) -> Path:
     return folder / "plots" / f"{name}.png"
-
-
-def _update(path: Path, content: bytes) -> None:
-    if _read(path) != content:
-        write_ours(path, content)
 
 
 def _read(path: Path) -> bytes:

@@ -16,7 +16,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 
 from rcgdm.errors import InputError
 from sims.lab.settings import Part, Setting, unknown_setting
-from sims.schema import PARTS, is_setting
+from sims.schema import PARTS, is_option, is_setting, option_columns
 from sims.sweeps.complaints import complaints
 from sims.sweeps.derive import Schedule
 from sims.sweeps.draft import Draft, flattened
@@ -35,6 +35,25 @@ class Point(Setting):
 
     _axes: tuple[str, ...] = ()
     _formulas: tuple[tuple[str, str], ...] = ()
+
+    @functools.cached_property
+    def columns(self) -> dict[str, Any]:
+        """With a column for each option at any depth. The id is made of whole options, as it always was."""
+        columns = dict(self._plain.columns)
+        for group in PARTS:
+            for option, value in getattr(self, group).config.items():
+                if isinstance(value, dict):
+                    del columns[f"{group}.{option}"]
+                    columns |= option_columns(f"{group}.{option}", value)
+        return columns
+
+    @functools.cached_property
+    def id(self) -> str:
+        return self._plain.id
+
+    @property
+    def _plain(self) -> Setting:
+        return Setting.model_construct(**{name: getattr(self, name) for name in Setting.model_fields})
 
 
 def origin(setting: Setting) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
@@ -94,6 +113,7 @@ class Composer:
         config, hydra = self._config(self.for_hydra(values or {}, overrides))
         out, theirs = as_written(config, "out"), as_written(hydra.sweep if multirun else hydra.run, "dir")
         if out != DEFAULT_OUT or "out" in map(key_of, overrides):
+            _refuse_slips({"out": out})
             return str(out)
         return None if "${out}" in theirs else theirs
 
@@ -116,7 +136,7 @@ class Composer:
         ]
         # A live part brings the defaults that its class's config does, such as a sampler.
         choices += [f"{group}={_choice_like(group, part)}" for group, part in live.items()]
-        return [*choices, *(line for line in overrides if not _is_set_later(line, live))]
+        return [*choices, *(_may_add(line) for line in overrides if not _is_set_later(line, live))]
 
     def setting(self, values: Mapping[str, Any], overrides: Sequence[str] = ()) -> Setting:
         first, *others = self.settings(values, overrides)
@@ -134,14 +154,15 @@ class Composer:
         """
         live = _live_parts(values)
         config, hydra = self._config(self.for_hydra({**values, **live}, overrides))
-        later = {line.partition("=")[0]: value_of(line) for line in overrides if _is_set_later(line, live)}
+        later = [(line.partition("=")[0], value_of(line)) for line in overrides if _is_set_later(line, live)]
         formulas = _formulas(config, values, overrides)
-        given = {key.lstrip("+"): (key, value) for key, value in {**values, **later}.items()}
-        options = {name: value for name, (_, value) in given.items() if name.startswith("measure.")}
+        given = [*values.items(), *later]
+        options = [(key_of(key), value) for key, value in given if key_of(key).startswith("measure.")]
 
         def finished(draft: Draft) -> Setting:
             resolved = draft.resolved() | {"paths": self.paths}
-            chosen = given["measures"][1] if "measures" in given else resolved["measures"]
+            _refuse_slips(resolved)
+            chosen = values.get("measures", resolved["measures"])
             resolved["measures"] = self._measures(chosen, options, config)
             resolved.pop("derive", None)
             parts = {group: adjusted(part, group, resolved[group]) for group, part in live.items()}
@@ -153,8 +174,12 @@ class Composer:
         with Draft(config) as draft:
             for group, part in live.items():
                 draft.set(group, part.config)
-            for name, (key, value) in given.items():
-                if not self.is_group(key) and name.partition(".")[0] not in ("derive", "measure", "measures"):
+            for key, value in given:
+                if not self.is_group(key) and key_of(key).split(".")[0] not in (
+                    "derive",
+                    "measure",
+                    "measures",
+                ):
                     draft.set(key, value)
             if not formulas:
                 return [finished(draft)]
@@ -168,10 +193,10 @@ class Composer:
                     settings.append(finished(point))
             return settings
 
-    def _measures(self, chosen: Any, options: Mapping[str, Any], config: DictConfig) -> list[Part]:
+    def _measures(self, chosen: Any, options: Sequence[tuple[str, Any]], config: DictConfig) -> list[Part]:
         chosen = chosen if isinstance(chosen, list | tuple) else [] if chosen is None else [chosen]
         names = [str(measure) for measure in chosen if not is_live(measure)]
-        for key in options:
+        for key, _ in options:
             if key.split(".")[1] not in names:
                 raise InputError(f"{key} is an option of a measure that measures=[...] does not list.")
         return [
@@ -179,11 +204,11 @@ class Composer:
             for measure in chosen
         ]
 
-    def _measure(self, name: str, options: Mapping[str, Any], config: DictConfig) -> Part:
+    def _measure(self, name: str, options: Sequence[tuple[str, Any]], config: DictConfig) -> Part:
         node = OmegaConf.create(self._measure_file(name), parent=config, flags={"struct": False})
-        for key, value in options.items():
+        for key, value in options:
             if key.startswith(f"measure.{name}."):
-                OmegaConf.update(node, key.removeprefix(f"measure.{name}."), value, merge=False)
+                OmegaConf.update(node, key.removeprefix(f"measure.{name}."), value)
         resolved: Any = OmegaConf.to_container(node, resolve=True, throw_on_missing=True)
         recipe = json.dumps(_recipe(OmegaConf.to_container(node), resolved), sort_keys=True)
         return Part(name=name, config=resolved, fingerprint=recipe)
@@ -227,10 +252,25 @@ def _live_parts(values: Mapping[str, Any]) -> dict[str, Part]:
     return {group: live_part(values[group]) for group in PARTS if is_live(values.get(group))}
 
 
+def _may_add(line: str) -> str:
+    """A part's class decides which options it has, and not its config."""
+    return f"++{line.lstrip('+')}" if is_option(key_of(line)) and line[0] != "~" else line
+
+
 def _is_set_later(line: str, live: Mapping[str, Part]) -> bool:
     """Hydra's config holds neither the measures' options nor a live part's."""
     group, dot, _ = key_of(line).partition(".")
     return "=" in line and bool(dot) and group in ("derive", "measure", *live)
+
+
+def _refuse_slips(config: Mapping[str, Any]) -> None:
+    """What an unset shell variable, or YAML's yes and on, would otherwise turn into a valid setting."""
+    if config["out"] is None or not str(config["out"]).strip():
+        raise InputError("out is empty: name a folder.")
+    for name in config.keys() & Setting.model_fields.keys():
+        values = config[name] if isinstance(config[name], list) else [config[name]]
+        if Setting.model_fields[name].annotation is not bool and any(isinstance(v, bool) for v in values):
+            raise InputError(f"{name}={text_of(config[name])} is not allowed: {name} is no flag.")
 
 
 def _differ(one: Path, other: Path) -> bool:

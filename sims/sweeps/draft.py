@@ -7,6 +7,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 
 from rcgdm.errors import InputError
 from sims.lab.settings import unknown_setting
+from sims.schema import is_option
 from sims.sweeps.hydra_internals import as_written
 from sims.sweeps.live import describe, is_live
 
@@ -22,7 +23,7 @@ class Draft(ExitStack):
         return OmegaConf.select(self.config, key)
 
     def set(self, key: str, value: Any) -> None:
-        """A key that starts with + may be new."""
+        """A part's option may be new, since its class decides which it has. So may a key with a +."""
         name = key.lstrip("+")
         if is_live(value):
             raise InputError(
@@ -30,11 +31,16 @@ class Draft(ExitStack):
             )
         parents, _, leaf = name.rpartition(".")
         node = self.get(parents) if parents else self.config
+        if is_option(parents) and not isinstance(node, DictConfig):  # the label of an object, or nothing
+            self.set(parents, {} if node is None else {"_target_": node})
+            node = self.get(parents)
         if not isinstance(node, DictConfig):
             raise InputError(unknown_setting(name))
         if leaf in node.keys():  # noqa: SIM118, as `in node` would resolve the value
-            self.callback(_put, node, leaf, as_written(node, leaf))
-        elif key.startswith("+"):
+            self.callback(_put, node, leaf, old := as_written(node, leaf))
+            if parents and isinstance(old, dict) and isinstance(value, dict):
+                value = OmegaConf.merge(old, value)
+        elif key.startswith("+") or is_option(name):
             self.callback(_remove, node, leaf)
         else:
             raise InputError(unknown_setting(name))

@@ -8,15 +8,16 @@ import copyreg
 import dis
 import functools
 import hashlib
+import inspect
 import sys
 from collections.abc import Iterator
-from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
+from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType, WrapperDescriptorType
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
-from sims.sweeps.modules import NEEDED, OURS, is_library, location
+from sims.sweeps.modules import OURS, is_compiled, is_library, location
 
 PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes)
 CACHED = type(functools.cache(print))
@@ -86,12 +87,16 @@ class Fingerprint:
             yield from self._class(value)
         elif isinstance(value, ModuleType):
             yield value.__name__
-            if self._is_users(value.__name__):
+            if self._is_users(value.__name__) or sys.modules.get(value.__name__) is not value:
                 yield {name: member for name, member in vars(value).items() if not _is_note(name, member)}
         else:
             if isinstance(value, CACHED):
                 value.cache_clear()  # what it holds cannot be read, and may come from older code
             yield type(value), *_state(value)
+            if inspect.isroutine(value):  # a compiled one is known by its name and its file
+                self._is_users(str(getattr(value, "__module__", None) or "builtins"))
+            if self._is_users(str(type(value).__module__)):
+                yield getattr(value, "__dict__", None)  # its class may leave attributes out of its state
 
     def _function(self, function: FunctionType) -> Iterator[Any]:
         # A library's decorator holds the user's function in a cell.
@@ -99,7 +104,7 @@ class Fingerprint:
         module = str(function.__globals__.get("__name__"))
         is_there = getattr(sys.modules.get(module), "__dict__", None) is function.__globals__
         if not self._is_users(module) and is_there:
-            yield module, function.__code__.co_qualname, getattr(function, "registry", None)
+            yield module, function.__code__.co_qualname
             return
         yield function.__code__, function.__defaults__, function.__kwdefaults__, vars(function)
         steps = list(_steps(function.__code__))
@@ -108,23 +113,20 @@ class Fingerprint:
         used = {step.argval for step in steps if step.opcode in dis.hasname}
         if LOOKUPS & (names.keys() | used - {"eval"}) or {"sys", "modules"} <= used:
             self.doubt = f"{function.__name__} looks code up by name as it runs"
-        module = ""
-        for step in steps:
+        for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
             if step.opname == "IMPORT_NAME":
-                self.files.add(module := step.argval)
-                top = module.partition(".")[0]
-                is_loaded = top in sys.modules and self._is_users(top)
-                if is_loaded or (function.__globals__.get("__package__") and top not in sys.modules):
+                self.files |= {step.argval, *(f"{step.argval}.{name}" for name in members.argval or ())}
+                top = step.argval.partition(".")[0]
+                if level.argval or (top in sys.modules and self._is_users(top)):
                     self.doubt = f"{function.__name__} imports a module of yours as it runs"
-            elif step.opname == "IMPORT_FROM":
-                self.files.add(f"{module}.{step.argval}")
 
     def _class(self, kind: type) -> Iterator[Any]:
-        yield kind.__module__, kind.__name__
+        name = kind.__module__ if isinstance(kind.__module__, str) else "builtins"
+        yield name, kind.__name__
         # A class that type() made may claim a library's module, which then does not know it.
-        is_known = getattr(sys.modules.get(kind.__module__), kind.__name__, None) is kind
-        is_native = not kind.__flags__ & 1 << 9  # this flag marks a class that was made at run time
-        if self._is_users(kind.__module__) or not (is_known or is_native):
+        is_known = getattr(sys.modules.get(name), kind.__name__, None) is kind
+        is_native = any(isinstance(member, WrapperDescriptorType) for member in vars(kind).values())
+        if self._is_users(name) or not (is_known or is_native):
             yield kind.__bases__, type(kind)
             yield {name: member for name, member in sorted(vars(kind).items()) if not _is_note(name, member)}
             if issubclass(kind, BaseModel):
@@ -133,13 +135,14 @@ class Fingerprint:
 
     def _is_users(self, name: str) -> bool:
         """Also notes the module, under the way in which its changes are noticed."""
-        if name.partition(".")[0] in OURS:
+        top = name.partition(".")[0]
+        path = location(sys.modules[top]) if top in sys.modules else None
+        if top in OURS or (path and not is_library(top, path) and is_compiled(sys.modules.get(name))):
             self.files.add(name)
             return False
-        module = sys.modules.get(name.partition(".")[0])
-        if name.partition(".")[0] in sys.builtin_module_names:
+        if top in sys.builtin_module_names or top.startswith("_cython_"):
             return False
-        if name != "__main__" and module and is_library(name, location(module) or "<memory>"):
+        if path and top != "__main__" and is_library(top, path):
             return False
         self.in_memory.add(name)
         return True
@@ -152,11 +155,11 @@ def _text(value: Any) -> bytes:
 def _is_note(name: str, member: Any) -> bool:
     """What Python keeps about a class or a module, such as its docstring, as opposed to its methods."""
     is_code = isinstance(member, (FunctionType, *WRAPPERS)) or name == "__call__"
-    return name.startswith(("_abc_", "__annotate")) or (name.startswith("__") and not is_code)
+    return name.startswith(("_abc_", "__annotate")) or (name[:2] == name[-2:] == "__" and not is_code)
 
 
 def _steps(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
+    yield from (step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG")
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
             yield from _steps(inner)
@@ -180,6 +183,4 @@ def _state(value: Any) -> Iterator[Any]:
         recipe = reduce(value) if reduce else value.__reduce_ex__(4)
         for item in [recipe] if isinstance(recipe, str) else recipe:
             yield list(item) if isinstance(item, Iterator) else item
-        # Pickle may know an object by its name alone, and a class may leave attributes out of its state.
-        if isinstance(recipe, str) or type(value).__module__.partition(".")[0] not in NEEDED:
-            yield getattr(value, "__dict__", None)
+        yield getattr(value, "__dict__", {}).get("__wrapped__")  # pickle may know a wrapper by its name alone

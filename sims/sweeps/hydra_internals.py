@@ -4,18 +4,22 @@ Hydra's public entry points read `sys.argv`, end the process on an error, and ca
 configs beside the package's own. The object behind them has none of these limits.
 """
 
+import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
 from hydra._internal.core_plugins.file_config_source import FileConfigSource
+from hydra._internal.grammar.grammar_functions import sort
 from hydra._internal.hydra import Hydra
 from hydra._internal.sources_registry import SourcesRegistry
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import ChoiceSweep, RangeSweep
 from hydra.core.singleton import Singleton
 from hydra.core.utils import JobRuntime
 from hydra.version import VersionBase, setbase
@@ -25,7 +29,7 @@ from omegaconf.basecontainer import BaseContainer
 from sims.lab.settings import Setting
 from sims.schema import PARTS
 
-__all__ = ["Hydra", "application", "as_written", "own_state"]
+__all__ = ["Hydra", "application", "as_written", "own_state", "parser"]
 
 CONFIGS = "pkg://sims.conf"
 STATE = (GlobalHydra, HydraConfig, JobRuntime, VersionBase)
@@ -68,6 +72,20 @@ def application(config_dir: str | None, started: datetime) -> Iterator[Hydra]:
         app = Hydra.create_main_hydra2("rcgdm", search)
         OmegaConf.register_new_resolver("now", lambda pattern: started.strftime(pattern), replace=True)
         yield app
+
+
+def parser(loader: Any, most: int) -> OverridesParser:
+    """Hydra turns a range round by swapping its ends, which can change its values. So this lists them."""
+
+    def listed(value: Any) -> Any:
+        is_range = isinstance(value, RangeSweep)
+        return ChoiceSweep(list=list(itertools.islice(value.range(), most))) if is_range else value
+
+    made = OverridesParser.create(loader)
+    made.functions.functions["sort"] = lambda *values, **named: sort(
+        *map(listed, values), **{name: listed(value) for name, value in named.items()}
+    )
+    return made
 
 
 def as_written(node: DictConfig, key: str) -> Any:

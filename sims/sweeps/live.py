@@ -65,23 +65,32 @@ def adjusted(part: Part, group: str, options: Mapping[str, Any]) -> Part:
     if not changes:
         return part
     changed = live_part(_with_options(part.instance, changes, group), salt=part.fingerprint.partition(" ")[2])
-    return changed.model_copy(update={"name": part.name})
+    nested = {key: value for key, value in changes.items() if isinstance(value, dict) and "_target_" in value}
+    return changed.model_copy(update={"name": part.name, "config": changed.config | nested})
 
 
-def _with_options(instance: Any, changes: Mapping[str, Any], group: str) -> Any:
+def _with_options(instance: Any, changes: Mapping[str, Any], name: str) -> Any:
     """Builds the object anew, since its constructor may work something out from an option."""
+    changes = {key: value for key, value in changes.items() if key != "_target_"}
+    held = instance if isinstance(instance, dict) else _attributes(instance)
+    for key, value in changes.items():
+        if isinstance(value, dict) and "_target_" in value and key in held:
+            changes[key] = _with_options(held[key], value, f"{name}.{key}")
+    if isinstance(instance, dict):
+        return instance | changes
+    if inspect.isclass(instance) or isinstance(instance, functools.partial):
+        return functools.partial(instance, **changes)
     if isinstance(instance, BaseModel):
-        arguments = {name: getattr(instance, name) for name in instance.model_fields_set}
+        arguments = {key: getattr(instance, key) for key in instance.model_fields_set}
+    elif changes.keys() <= (parameters := inspect.signature(type(instance)).parameters.keys()) <= held.keys():
+        arguments = {key: held[key] for key in parameters}
     else:
-        attributes, parameters = _attributes(instance), inspect.signature(type(instance)).parameters
-        if inspect.isfunction(instance) or not changes.keys() <= parameters.keys() <= attributes.keys():
-            key = next(iter(changes))
-            raise InputError(f"{group}.{key} cannot be set on {_name(instance)}: pass an object that has it.")
-        arguments = {name: attributes[name] for name in parameters}
+        key = next(iter(changes))
+        raise InputError(f"{name}.{key} cannot be set on {_name(instance)}: pass an object that has it.")
     try:
         return type(instance)(**{**arguments, **changes})
     except ValidationError as error:
-        raise InputError(complaint(error, f"{group}.")) from None
+        raise InputError(complaint(error, f"{name}.")) from None
 
 
 def describe(value: Any, depth: int = 2) -> str:

@@ -58,6 +58,10 @@ def location(module: ModuleType) -> str | None:
     return vars(module).get("__file__") or next(iter(vars(module).get("__path__", ())), None)
 
 
+def is_compiled(module: ModuleType | None) -> bool:
+    return bool(module and str(location(module)).endswith(tuple(importlib.machinery.EXTENSION_SUFFIXES)))
+
+
 def find(name: str) -> importlib.machinery.ModuleSpec | None:
     """Where a fresh process would find a module. Nothing is imported."""
     parent, _, child = name.rpartition(".")
@@ -138,9 +142,7 @@ def reloadable() -> dict[str, ModuleType]:
     loaded = {name: module for name, module in list(sys.modules.items()) if isinstance(module, ModuleType)}
     tops = {name for name in loaded if "." not in name and not is_library(name, location(loaded[name]))}
     users = {name: module for name, module in loaded.items() if name.partition(".")[0] in tops}
-    suffixes = tuple(importlib.machinery.EXTENSION_SUFFIXES)
-    compiled = [name for name, module in users.items() if str(location(module)).endswith(suffixes)]
-    fixed = {*OURS, "__main__", *(name.partition(".")[0] for name in compiled)}
+    fixed = {*OURS, "__main__", *(name.partition(".")[0] for name in users if is_compiled(users[name]))}
     return {name: module for name, module in users.items() if name.partition(".")[0] not in fixed}
 
 
@@ -151,11 +153,14 @@ class Imported:
     """
 
     def __init__(self) -> None:
+        self.files: dict[str, Module] = {}
         self.forget()
 
     def forget(self) -> None:
+        for module in self.files.values():
+            _drop_stale_bytecode(module.path)
+        self.files = {}
         self.modules: dict[str, ModuleType] = {}
-        self.files: dict[str, Module] = {}
         self.path_before: list[str] = []
         self.path_after: list[str] = []  # the modules may extend sys.path
 

@@ -11,6 +11,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 
 from rcgdm.errors import InputError
+from sims.sweeps.hydra_internals import parser
 
 PLACEMENT = ("out", "device", "threads")  # where work runs, and not what it is
 MAX_SETTINGS = 100_000
@@ -20,16 +21,16 @@ Axes = dict[str, list[Any]]  # the values of the overrides that sweep, by key
 
 
 def parse_overrides(lines: Sequence[str], loader: ConfigLoader | None = None) -> tuple[Plain, Axes]:
-    """As in Hydra, the last override of a key wins."""
-    parsed = OverridesParser.create(loader).parse_overrides([_formula_quoted(line) for line in lines])
-    plain, axes = {}, {}
-    for key, override in {override.key_or_group: override for override in parsed}.items():
-        if key == "out" and override.value() == "":  # as from an unset shell variable
-            raise InputError("out is empty: name a folder.")
-        if override.is_sweep_override():
-            axes[override.get_key_element()] = _swept_values(override)
-        else:
-            plain[key] = str(override.input_line)
+    """As in Hydra, the last override of a key wins, unless it is a mapping, which merges."""
+    latest: dict[str, Override] = {}
+    for override in parser(loader, MAX_SETTINGS + 1).parse_overrides([*map(_formula_quoted, lines)]):
+        key = override.key_or_group
+        if key in latest and isinstance(override.value(), dict):
+            latest = {f"{key}.{len(latest)}" if name == key else name: own for name, own in latest.items()}
+        latest.pop(key, None)
+        latest[key] = override
+    plain = {key: str(own.input_line) for key, own in latest.items() if not own.is_sweep_override()}
+    axes = {own.get_key_element(): _swept_values(own) for own in latest.values() if own.is_sweep_override()}
     return plain, axes
 
 
@@ -71,7 +72,7 @@ def key_of(line: str) -> str:
 
 
 def value_of(line: str) -> Any:
-    return OverridesParser.create().parse_override(line).value()
+    return _unquoted(OverridesParser.create().parse_override(line).value())
 
 
 def text_of(value: Any) -> str:

@@ -67,9 +67,9 @@ class Sources:
             found = self._followed(names, own) | common
             in_memory = [Fingerprint(_in_memory(name)) for name in names if _is_fileless(name)]
             doubts = {*(each.doubt for each in in_memory), *map(_doubt, found, found.values())} - {""}
-            contents = [key[3], sorted((name, module.digest) for name, module in found.items())]
-            contents += [[each.digest for each in in_memory], self.salt if doubts else ""]
-            self._hashes[key] = prefix + modules.digest(repr([names, *contents]).encode())
+            digests = sorted((name, module.digest) for name, module in found.items())
+            code = self.salt if doubts else (digests, [each.digest for each in in_memory])
+            self._hashes[key] = prefix + modules.digest(repr([key[3], code]).encode())
             self.files[self._hashes[key]] = [module.path for module in found.values()]
             self.doubts |= doubts
         return self._hashes[key]

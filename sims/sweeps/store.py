@@ -18,13 +18,21 @@ import pandas as pd
 from pydantic_core import to_json
 
 from rcgdm.errors import InputError
-from rcgdm.files import locked, refuse_foreign, write_atomically, write_ours
-from sims.schema import ADDED_LATER, RECORDS, ROW, SETTINGS, is_ours, roles
+from rcgdm.files import (
+    allow_moving,
+    is_ours,
+    is_replaceable,
+    locked,
+    refuse_foreign,
+    write_atomically,
+    write_ours,
+)
+from sims.schema import RECORDS, ROW, SETTINGS, roles
+from sims.sweeps import migrations
 from sims.sweeps.jobfiles import FORMAT, Job, JobFiles, check_format, load, load_job, stamp
-from sims.sweeps.record import formulas_column, read_records
-from sims.sweeps.rescue import lost_jobs, parse_table, published_rows
+from sims.sweeps.record import SweepRecord, formulas_column, read_records
+from sims.sweeps.rescue import has_other_rows, lost_jobs, parse_table
 from sims.sweeps.versions import (
-    Current,
     current_measures,
     is_current,
     measure_columns,
@@ -47,11 +55,11 @@ class Store:
         self.folder = Path(folder)
         self.jobs, self.studies = self.folder / "jobs", self.folder / "studies"
         self.table, self.archived = self.folder / "runs.csv", self.folder / "runs.csv.gz"
-        self._columns, self._current = self.folder / "columns.json", self.folder / ".current.json"
+        self.columns = self.folder / "columns.json"
 
     def read(self, settings: Collection[str] | None = None) -> pd.DataFrame:
         """One row for each setting, target and replicate, all of a cell's from its current code."""
-        table = self._shown(self.stored(), self.current()) if self.jobs.is_dir() else self._read_table()
+        table = self._shown(self.stored()) if self.jobs.is_dir() or not self._lone() else self._read_table()
         return table if settings is None else table[table["setting"].isin(settings)].reset_index(drop=True)
 
     def set_aside(self) -> pd.DataFrame:
@@ -59,29 +67,26 @@ class Store:
 
         Here a further measure's columns carry its version, as in `tv@tv#1f0c`.
         """
-        stored, current = self.stored(), self.current()
-        stale = measure_columns(stored.columns).keys() - current_measures(stored, current)
+        stored, records = self.stored(), self.records()
+        stale = measure_columns(stored.columns).keys() - current_measures(stored, records)
         has_stale = (stored[[outcome_name(version) for version in stale]] == "ok").any(axis=1)
-        return in_order(stored[~is_current(stored, current) | has_stale])
+        return in_order(stored[~is_current(stored, records) | has_stale])
 
     def stored(self) -> pd.DataFrame:
         """Every row, of every version of the code."""
         files, lost = self._files()
         return merged(files.joined(JobFiles.of(("", job) for job in lost)).table())
 
-    def current(self) -> Current:
-        content = load(self._current, "sources", "measures") or {"sources": [], "measures": []}
-        return Current(
-            {(name, a): source for name, a, source in content["sources"]}, tuple(content["measures"])
-        )
+    def records(self) -> list[SweepRecord]:
+        return migrations.last_asked(self.folder) + read_records(self.folder)
 
-    def check_writable(self) -> None:
+    def check_writable(self, stored: pd.DataFrame) -> None:
         nearest = next(path for path in (self.jobs, *self.jobs.absolute().parents) if os.path.lexists(path))
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise InputError(f"out={self.folder} is not a folder that can be written to.")
-        self._refuse_foreign()
+        self._check_table(stored)
         # In this order, since a sweep that shares the folder makes jobs/ before it makes the table.
-        if (table := self._lone_table()) and not self.jobs.is_dir():
+        if (table := self._lone()) and not self.jobs.is_dir():
             way_on = f"make an empty {self.jobs} to go on from its rows, or " if table == self.table else ""
             raise InputError(
                 f"{table} has no jobs/ beside it, and a run would replace it: {way_on}choose another out."
@@ -100,42 +105,36 @@ class Store:
     def enrol(self, study: str, profile: str, cells: Iterable[tuple[str, float, int]]) -> None:
         """Notes which (setting, target, number of replicates) a study last used, for the `studies` column."""
         content = {"format": FORMAT, "profile": profile, "cells": list(cells)}
-        self.check_enrolment(study)
-        write_atomically(self.studies / f"{study}.json", to_json(content))
+        write_ours(self.studies / f"{study}.json", to_json(content))
 
     def check_enrolment(self, study: str) -> None:
-        refuse_foreign([self.studies / f"{study}.json"], lambda path: _begins(path, b'{"format":'))
+        refuse_foreign([self.studies / f"{study}.json"])
 
-    def prefer(self, wanted: Current, stored: pd.DataFrame) -> None:
-        """Makes these versions of the code the ones that readers are shown."""
-        with locked(self.folder):
-            self._prefer(wanted, stored)
-
-    def publish(self, wanted: Current | None = None) -> pd.DataFrame:
+    def publish(self) -> pd.DataFrame:
         """Writes `runs.csv`. The lock keeps a slower sweep from replacing it with an older one."""
         self.jobs.mkdir(parents=True, exist_ok=True)
         with locked(self.folder):
-            self._refuse_foreign()
             files, lost = self._files()
             for job in lost:
                 self._write_job(f"{job['record']['setting']}-{uuid.uuid4().hex[:16]}", job)
             files = JobFiles.read(self.jobs) if lost else files
             stored = merged(files.table())
-            table = self._shown(stored, self._prefer(wanted or Current(), stored))
+            table = self._shown(stored)
+            if not self._check_table(stored):
+                allow_moving(self.table)
             write_ours(self.table, table.to_csv(index=False))
-            write_ours(self._columns, json.dumps(roles(table.columns)._asdict()) + "\n")
+            write_ours(self.columns, json.dumps(roles(table.columns)._asdict()) + "\n")
             if files.stamps:
                 files.write_index(self.jobs, published=stamp(self.table))
         return table
 
     def archive(self, folder: Path) -> None:
         """Writes the studies' rows, with measures to seven digits, as a table that readers accept alone."""
-        table, archive = self.read(), Store(folder)
-        refuse_foreign([archive.archived], _is_archive)
+        table = self.read()
         table = table[table["studies"] != ""].copy()
         for name in table[roles(table.columns).measures].select_dtypes(float):
             table[name] = table[name].map("{:.7g}".format).astype(float)
-        write_atomically(archive.archived, gzip.compress(table.to_csv(index=False).encode(), mtime=0))
+        write_ours(Store(folder).archived, gzip.compress(table.to_csv(index=False).encode(), mtime=0))
 
     def _write_job(self, name: str, job: Job) -> None:
         write_atomically(self.jobs / f"{name}.json", to_json(job, inf_nan_mode="constants"))
@@ -143,42 +142,40 @@ class Store:
     def _files(self) -> tuple[JobFiles, list[Job]]:
         """The job files, and those that would bring back the rows that only `runs.csv` still holds."""
         files = JobFiles.read(self.jobs) if self.jobs.is_dir() else JobFiles.of([])
-        if not self.table.is_file() or files.published == stamp(self.table):
+        if not self.table.is_file() or files.published == stamp(self.table) or not is_ours(self.table):
             return files, []
-        rows = files.table()
-        table = published_rows(self.table, rows)
-        return files, [] if table is None else lost_jobs(table, rows)
+        return files, lost_jobs(self._read_table(), files.table())
 
-    def _refuse_foreign(self) -> None:
-        refuse_foreign([self.table], lambda path: published_rows(path, self._files()[0].table()) is not None)
-        refuse_foreign([self._columns], _is_list_of_columns)
-
-    def _prefer(self, wanted: Current, stored: pd.DataFrame) -> Current:
-        before = self.current()
-        current = before.updated(wanted)
-        if (kept := current.contested(stored)) != before:
-            sources = [[*cell, source] for cell, source in kept.sources.items()]
-            write_atomically(
-                self._current, to_json({"format": FORMAT, "sources": sources, "measures": kept.measures})
+    def _check_table(self, stored: pd.DataFrame) -> bool:
+        """Whether `runs.csv` may be replaced. If not, it will be kept, unless rows would then go unseen."""
+        if is_replaceable(self.table):
+            return True
+        if stored.empty:
+            refuse_foreign([self.table])
+        if has_other_rows(self.table.read_bytes(), self._shown(stored), stored):
+            raise InputError(
+                f"{self.table} has changed since rcgdm wrote it, and may have rows that {self.jobs} lacks: "
+                "move it, or choose another out."
             )
-        return current
+        return False
 
-    def _shown(self, stored: pd.DataFrame, current: Current) -> pd.DataFrame:
-        table = with_measures(stored[is_current(stored, current)], current_measures(stored, current))
-        table = table.fillna({name: value for name, value in ADDED_LATER.items() if name in table})
-        formulas = formulas_column(table, read_records(self.folder))
-        return in_order(table.assign(studies=self._memberships(table), formulas=formulas, format=FORMAT))
+    def _shown(self, stored: pd.DataFrame) -> pd.DataFrame:
+        records = self.records()
+        table = with_measures(stored[is_current(stored, records)], current_measures(stored, records))
+        table = table.assign(studies=self._memberships(table), formulas=formulas_column(table, records))
+        return in_order(migrations.upgraded(table).assign(format=FORMAT))
 
-    def _lone_table(self) -> Path | None:
+    def _lone(self) -> Path | None:
         return next((path for path in (self.table, self.archived) if path.exists()), None)
 
     def _read_table(self) -> pd.DataFrame:
-        if (path := self._lone_table()) is None:
-            return self._shown(JobFiles.of([]).table(), Current())
+        path = self._lone() or self.table
         try:
             table = parse_table(path)
             check_format(table["format"].max(), path)
-            return table.fillna({"studies": ""}).astype({"studies": str})
+            return migrations.upgraded(table).assign(
+                studies=table["studies"].astype(object).fillna("").astype(str)
+            )
         except InputError:
             raise
         except (KeyError, TypeError, ValueError, EOFError, OSError, zlib.error):
@@ -215,19 +212,3 @@ def column_order(columns: Iterable[str]) -> list[str]:
     measures.sort(key=lambda name: (name.endswith(("_se", "histogram")), name.lower() + name))
     last = [name for name in RECORDS if name in records and name != "replicate"]
     return [*plain, *options, "a", "replicate", *measures, *last]
-
-
-def _is_list_of_columns(path: Path) -> bool:
-    return _begins(path, b'{"settings": ["world", "labels", ') or _begins(path, b'{"settings": ["a"], ')
-
-
-def _begins(path: Path, start: bytes) -> bool:
-    """Also if the file was cut short."""
-    return start.startswith(path.read_bytes()[: len(start)])
-
-
-def _is_archive(path: Path) -> bool:
-    try:
-        return is_ours(pd.read_csv(path, nrows=0).columns)
-    except (ValueError, EOFError, OSError, zlib.error):
-        return False

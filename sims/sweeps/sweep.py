@@ -9,7 +9,9 @@ from contextlib import suppress
 import pandas as pd
 
 from rcgdm.errors import InputError
+from rcgdm.files import refuse_foreign
 from sims.lab.settings import Setting
+from sims.sweeps import migrations
 from sims.sweeps.compose import origin
 from sims.sweeps.execute import CannotRun
 from sims.sweeps.fingerprint import note_run
@@ -18,17 +20,10 @@ from sims.sweeps.launch import Launcher
 from sims.sweeps.machine import environment_restored
 from sims.sweeps.plan import plan
 from sims.sweeps.progress import progress
-from sims.sweeps.record import Grid, SweepRecord, write_record
+from sims.sweeps.record import Grid, SweepRecord, changed_code, record_of, write_record
 from sims.sweeps.source import Sources
 from sims.sweeps.store import Store
-from sims.sweeps.versions import (
-    VERSIONED_ROW,
-    Current,
-    current_measures,
-    is_current,
-    measure_name,
-    outcome_name,
-)
+from sims.sweeps.versions import VERSIONED_ROW, current_measures, is_current, measure_name, outcome_name
 from sims.sweeps.wanted import MISSING, wanted_rows
 
 # The same seed meets the same fault again, unless the fault was the machine's.
@@ -36,7 +31,7 @@ PASSING_FAULTS = re.compile(r"MemoryError|out of memory|CUDA error|TimeoutError|
 
 
 class Sweep:
-    """Settings that share a folder and a launcher. Making one refuses what it can, and touches nothing."""
+    """Settings that share a folder and a launcher. Making one refuses what it can, before any work."""
 
     def __init__(self, settings: Sequence[Setting], launcher: Launcher | None = None) -> None:
         self.settings, self.launcher = list(settings), launcher or Launcher()
@@ -46,18 +41,17 @@ class Sweep:
                 f"These settings need one folder, but out is both {folders[0]} and {folders[1]}."
             )
         self.store = Store(folders[0])
-        self.store.check_writable()
-        self._stored, self._before = self.store.stored(), self.store.current()
+        self._stored, self._before = self.store.stored(), self.store.records()
+        self.store.check_writable(self._stored)
         with environment_restored(), own_state():
             self.sources = Sources(settings)
             elsewhere = self.launcher.elsewhere
             self.jobs = plan(
                 settings, self.store, elsewhere=elsewhere, sources=self.sources, stored=self._stored
             )
-        self._wanted = Current(
-            {(s.id, a): self.sources.of(s) for s in settings for a in s.a},
-            tuple(dict.fromkeys(version for s in settings for version in self.sources.of_measures(s))),
-        )
+        migrations.allow_replacing(self.store.folder)
+        refuse_foreign([self.store.columns])
+        self._record = _record(settings, self.sources)
         self.table: pd.DataFrame | None = None
         self._rows: pd.DataFrame | None = None
         self._stopped_by: Exception | None = None
@@ -65,8 +59,7 @@ class Sweep:
     def run(self) -> None:
         """Runs the jobs. If a worker dies, the rows that it owed are simply absent from the store."""
         self.store.jobs.mkdir(parents=True, exist_ok=True)
-        write_record(self.store.folder, self._record())
-        self.store.prefer(self._wanted, self._stored)
+        write_record(self.store.folder, self._record)
         try:
             with environment_restored(), own_state(), progress(self.jobs, self.store):
                 self.launcher.launch(self.jobs, self.store)
@@ -84,7 +77,8 @@ class Sweep:
 
     def publish(self) -> pd.DataFrame:
         """Writes `runs.csv`, and returns the folder's whole table."""
-        self.table, self._rows = self.store.publish(self._wanted), None
+        write_record(self.store.folder, self._record)  # so that it is the last to have asked, even now
+        self.table, self._rows = self.store.publish(), None
         return self.table
 
     def rows(self, settings: Sequence[Setting] | None = None) -> pd.DataFrame:
@@ -106,6 +100,8 @@ class Sweep:
         causes = statuses[statuses != "ok"].value_counts()
         notes = [f"nothing is reused where {doubt}." for doubt in sorted(self.sources.doubts)]
         notes += self._set_aside()
+        if self.table is not None and (changed := changed_code(self.table, self.store.folder)):
+            notes.append(f"in {self.store.table}, {changed}")
         if self._stopped_by:
             cause = " ".join(f"{type(self._stopped_by).__name__}: {self._stopped_by}".split())[:400]
             notes.append(f"the sweep stopped early: {cause}")
@@ -115,13 +111,6 @@ class Sweep:
         for note in notes:
             print(f"rcgdm: {note}", file=sys.stderr)
         return not causes.empty
-
-    def _record(self) -> SweepRecord:
-        cells: dict[tuple, list] = defaultdict(list)
-        for setting in self.settings:
-            cells[origin(setting)] += [(setting.id, a, self.sources.of(setting)) for a in setting.a]
-        grids = [Grid(list(axes), dict(formulas), own) for (axes, formulas), own in cells.items()]
-        return SweepRecord.of(grids, list(self._wanted.measures), self.sources.files)
 
     def _retry_may_help(self, causes: Sequence[str]) -> bool:
         # Submitit passes on a worker's error as text.
@@ -146,3 +135,12 @@ class Sweep:
             f"set aside {' and '.join(gone)}. They are kept, and come back with their code. To see them: "
             f"from sims.sweeps.store import Store; Store({str(self.store.folder)!r}).set_aside()"
         ]
+
+
+def _record(settings: Sequence[Setting], sources: Sources) -> SweepRecord:
+    cells: dict[tuple, list] = defaultdict(list)
+    for setting in settings:
+        cells[origin(setting)] += [(setting.id, a, sources.of(setting)) for a in setting.a]
+    grids = [Grid(list(axes), dict(formulas), own) for (axes, formulas), own in cells.items()]
+    measures = dict.fromkeys(version for setting in settings for version in sources.of_measures(setting))
+    return record_of(grids, list(measures), sources.files)

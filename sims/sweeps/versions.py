@@ -6,32 +6,15 @@ are stored in columns such as `tv_se@tv#1f0c`, and the column `@tv#1f0c` says `o
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from sims.schema import CELL, ROW
+from sims.sweeps.record import SweepRecord
 
 VERSIONED_ROW = [*ROW, "source"]
-
-
-@dataclass(frozen=True)
-class Current:
-    """The versions that commands last asked for. Where it is silent, the newest rows count as current."""
-
-    sources: dict[tuple[str, float], str] = field(default_factory=dict)  # by setting and target
-    measures: tuple[str, ...] = ()  # the latest first
-
-    def updated(self, later: "Current") -> "Current":
-        return Current(self.sources | later.sources, tuple(dict.fromkeys(later.measures + self.measures)))
-
-    def contested(self, stored: pd.DataFrame) -> "Current":
-        """Without the cells that have no rows of another source, which need no remembering."""
-        cells = stored[[*CELL, "source"]].drop_duplicates().itertuples(index=False)
-        keys = [(name, a) for name, a, source in cells if self.sources.get((name, a), source) != source]
-        return Current({key: self.sources[key] for key in keys}, self.measures)
 
 
 def stored_name(column: str, version: str) -> str:
@@ -76,25 +59,27 @@ def _best(copies: pd.DataFrame, outcome: str) -> pd.DataFrame:
     return pd.concat([copies[ok], copies[~ok][::-1]]).drop_duplicates(VERSIONED_ROW)
 
 
-def is_current(stored: pd.DataFrame, current: Current) -> pd.Series:
+def is_current(stored: pd.DataFrame, records: Sequence[SweepRecord]) -> pd.Series:
     """Marks the rows of one source in each cell: the source last asked for, or else the newest."""
-    rank = stored["written"]
-    if current.sources:
-        cells = zip(*(stored[name].tolist() for name in CELL), strict=True)
-        asked = np.array([current.sources.get(cell) for cell in cells], object)
-        rank = rank.mask(stored["source"].to_numpy(object) == asked, np.inf)
+    last = {
+        (name, a): source for record in records for grid in record.grids for name, a, source in grid.cells
+    }
+    cells = zip(*(stored[name].tolist() for name in CELL), strict=True)
+    asked = np.array([last.get(cell) for cell in cells], object)
+    rank = stored["written"].mask(stored["source"].to_numpy(object) == asked, np.inf)
     in_order = stored[[*CELL, "source"]].loc[rank.sort_values(kind="stable").index]
     return stored["source"] == in_order.groupby(CELL)["source"].transform("last").sort_index()
 
 
-def current_measures(stored: pd.DataFrame, current: Current) -> list[str]:
+def current_measures(stored: pd.DataFrame, records: Sequence[SweepRecord]) -> list[str]:
     """The latest version of each measure, unless a later measure has taken over one of its columns."""
     columns = measure_columns(stored.columns)
     by_age = sorted(
         columns, key=lambda version: stored["written"][stored[outcome_name(version)].notna()].max()
     )
     names, taken, shown = set(), set[str](), []
-    for version in dict.fromkeys([*current.measures, *reversed(by_age)]):
+    asked = (version for record in reversed(records) for version in record.measures)
+    for version in dict.fromkeys([*asked, *reversed(by_age)]):
         if measure_name(version) not in names and version in columns and taken.isdisjoint(columns[version]):
             shown.append(version)
             taken.update(columns[version])
@@ -145,14 +130,6 @@ def as_stored(table: pd.DataFrame) -> pd.DataFrame:
     plain = {name for names in columns.values() for name in names}
     table = table.drop(columns=["measure_sources", "measure_failures", *plain])
     return pd.concat([table, pd.DataFrame(versioned, index=table.index)], axis=1)
-
-
-def further_columns(table: pd.DataFrame) -> list[str]:
-    """The further measures' columns that hold numbers, without those that hold their standard errors."""
-    records = _parsed(table.get("measure_sources", pd.Series()).drop_duplicates())
-    names = dict.fromkeys(name for record in records for columns in record.values() for name in columns)
-    numeric = table[list(names)].select_dtypes("number")
-    return [name for name in numeric if numeric[name].notna().any() and not name.endswith("_se")]
 
 
 def _text(record: dict) -> str | float:

@@ -1,5 +1,7 @@
 """Users' configs, schedules and Hydra's own settings do what they say, or are refused."""
 
+import functools
+import json
 import os
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from sims.sweeps import machine
 from sims.sweeps.compose import composer, user_paths
 from sims.sweeps.launch import Launcher
 from sims.sweeps.progress import time_left
+from sims.sweeps.record import read_records
 
 pytestmark = pytest.mark.usefixtures("shell")
 
@@ -82,6 +85,113 @@ def test_a_time_in_the_folders_name_is_one_moment(shell):
     assert len(os.listdir()) == 1
 
 
+@pytest.mark.parametrize(
+    ("sweep", "values"),
+    [
+        ("sort(range(500,1500,400),reverse=true)", [1300, 900, 500]),
+        ("sort(sweep=range(1500,500,-400))", [700, 1100, 1500]),
+        ("sort(range(0.5,1.5,0.4),reverse=true)", [1.3, 0.9, 0.5]),
+        ("int(sort(range(1,4),reverse=true))", [3, 2, 1]),
+        ("sort(3,1,2)", [1, 2, 3]),
+    ],
+)
+def test_sorting_keeps_a_sweeps_values(sweep, values):
+    assert sims.run(f"sigma={sweep}", seeds=1).sigma.tolist() == pytest.approx(values)
+
+
+NESTED = """
+from rcgdm.rewards.linear import Ridge
+
+class Scale:
+    def __init__(self, times=1, plus=0, spare=0):
+        self.times, self.plus, self.spare = times, plus, spare
+
+class Scaled:
+    linear, uses_rows = True, False
+
+    def __init__(self, scale, lam=1.0):
+        self.scale, self.lam = scale, lam
+
+    def fit(self, labels, d, streams):
+        scale = self.scale() if callable(self.scale) else self.scale
+        reward = Ridge(lam=self.lam).fit(labels, d, streams)
+        reward.theta[:] *= scale.times + scale.plus
+        return reward
+"""
+EXACT = {"d": 2, "D": 4, "nu": 0.01, "n2": 10**9, "seeds": 1}
+
+
+def scales(rows):
+    """A fit that is k times too large misses by 1 − 1/k."""
+    return (1 / (1 - rows.E1 / rows.a)).round().tolist()
+
+
+@pytest.fixture
+def nested(lab):
+    config = "_target_: nested.Scaled\nscale: {_target_: nested.Scale, _partial_: true, times: 1, plus: 0}"
+    lab.write({"nested.py": NESTED, "reward/mine.yaml": config})
+    return lambda *words: sims.run("reward=mine", *words, config_dir=lab, **EXACT)
+
+
+@pytest.mark.parametrize(
+    ("words", "times", "plus"),
+    [
+        ("reward.scale={times:2} reward.scale={plus:3}", 2, 3),
+        ("reward.scale={times:2} reward.scale.times=4 reward.scale={plus:3}", 4, 3),
+        ("reward.scale={times:2} reward.scale.times=4 reward.scale={times:3}", 3, 0),
+        ("reward.scale.times=4 reward.scale={times:2} reward.scale.times=5", 5, 0),
+    ],
+)
+def test_mappings_merge_as_hydra_shows_them(shell, nested, words, times, plus):
+    shown = yaml.safe_load(shell(f"run reward=mine -cd lab {words} --cfg job").stdout)["reward"]["scale"]
+    assert (shown["times"], shown["plus"]) == (times, plus)
+    assert scales(nested(*words.split())) == [times + plus]
+
+
+@pytest.mark.parametrize("word", ["reward.scale.times=2,3", "reward.scale={times:2},{times:3}"])
+def test_an_option_at_any_depth_is_swept_and_is_a_column(nested, word):
+    rows = nested(word)
+    assert rows["reward.scale.times"].tolist() == scales(rows) == [2, 3]
+    assert set(rows["reward.scale"]) == {"nested.Scale"}
+    assert scales(nested("+derive.reward.scale.plus='reward.scale.times^2'", word)) == [6, 12]
+
+
+@pytest.mark.parametrize("scale", ["Scale", "Scale()", "partial(Scale, plus=0)"])
+def test_so_is_an_option_inside_an_object(scale):
+    cell = {"__name__": "__main__", "partial": functools.partial}
+    exec(f"{NESTED}\nmine = Scaled({scale})", cell)
+    rows = sims.run(reward=cell["mine"], reward__scale__times=[2, 3], **EXACT)
+    assert rows["reward.scale.times"].tolist() == scales(rows) == [2, 3]
+    assert rows["reward.scale"].nunique() == 1
+
+
+def test_a_nested_option_keeps_the_id_that_it_had(nested, lab):
+    with composer(user_paths(lab)) as compose:
+        setting = compose.setting({"reward": "mine"})
+    assert setting.id == "s27bfbc21f570c9c"  # as release 0.2.0 gave it
+
+
+def test_an_option_that_a_part_has_needs_no_plus(shell, nested):
+    rows = nested("reward.lam=2", "reward.scale.spare=1,2")
+    assert rows[["reward.lam", "reward.scale.spare"]].to_numpy().tolist() == [[2, 1], [2, 2]]
+    assert nested("+reward.lam=2", "+reward.scale.spare=1,2").written.tolist() == rows.written.tolist()
+    assert "lam: 2" in shell("run reward=mine reward.lam=2 -cd lab --cfg job").stdout
+    with pytest.raises(InputError, match="colour"):
+        nested("reward.colour=2")
+
+
+def test_a_sweep_records_its_axes_and_formulas(shell):
+    shell("run -m n1=1e3,1e6 score=gaussian,oracle +derive.t0=2/n1 seeds=1 out=out")
+    shell("run n1=1e3 t0=0.002 nu=0.125 seeds=1 out=out")  # a cell of the first sweep
+    first, second = (record.grids for record in read_records("out"))
+    follows = {"nu": "1/sqrt(D)", "reward.lam": "${lam}", "t0": "2/n1"}
+    assert [(grid.axes, grid.formulas, len(grid.cells)) for grid in first] == [(["score", "n1"], follows, 4)]
+    assert [(grid.axes, grid.formulas) for grid in second] == [([], {"reward.lam": "${lam}"})]
+    formulas = shell.rows("out").formulas.map(json.loads)
+    assert formulas.map(len).tolist() == [2, 1, 1, 1]
+    assert all(follows in own for own in formulas)
+
+
 def test_a_schedule(shell):
     shell("run -m n1=1e3,1e6 +derive.t0=0.02*n1^(-1/3) seeds=1")
     assert shell.rows("outputs/run").t0.tolist() == [0.002, 0.0002]
@@ -114,6 +224,15 @@ def test_a_value_displaces_a_configs_formula(lab):
         ("sigam=2", "did you mean sigma"),
         ("study=labels", "rcgdm verify"),
         ("device=gpu", "cuda:1"),
+        ("a=true", "no flag"),
+        ("a=[1,false]", "no flag"),
+        ("-m sigma=0.1,true", "no flag"),
+        ("out=", "empty"),
+        ("out=null", "empty"),
+        ("""'out=" "'""", "empty"),
+        ("""'out=${oc.env:NO_SUCH_VARIABLE,""}'""", "empty"),
+        ("score.widht=8", "score.widht"),
+        ("-m world.colour=1,2", "colour"),
         ("-cd . -cd ..", "more than once"),
         ("-sc install=bash", "-sc"),
     ],

@@ -80,11 +80,12 @@ def test_no_room(shell, sweep, room, stored):
 
 
 @pytest.mark.parametrize("keep", [0, 0.999])
-def test_truncated_files(shell, keep):
+@pytest.mark.parametrize("name", ["a job", "the table"])
+def test_truncated_files(shell, name, keep):
     shell(f"{SWEEP} out=out")
-    for path in (min(shell.jobs("out")), Path("out/runs.csv")):
-        os.truncate(path, int(keep * path.stat().st_size))
-    assert len(Store("out").read()) >= (35 if keep else 33)  # the table's whole lines count too
+    path = min(shell.jobs("out")) if name == "a job" else Path("out/runs.csv")
+    os.truncate(path, int(keep * path.stat().st_size))
+    assert len(Store("out").read()) == 36
     assert_resumes(shell, SWEEP)
 
 

@@ -9,7 +9,6 @@ import pytest
 from matplotlib.figure import Figure
 from scipy.stats import chi
 
-from rcgdm.files import LEDGER
 from sims.analysis.verdict import judge
 from sims.cli import main
 from sims.plots import claim, style
@@ -185,11 +184,10 @@ def test_a_users_own_file_is_refused_before_anything_is_drawn(shell, results, na
     assert shell.files() == {Path(name): b"mine"}
 
 
-def test_figures_without_a_ledger_are_ours_unless_the_user_replaced_one(shell):
+def test_figures_are_drawn_again_unless_the_user_replaced_one(shell):
     shell("verify figure_labels n2=512 seeds=2 out=part")
     for _ in range(2):
         shell("figures part --out figures")
-        Path("figures", LEDGER).unlink()
     Figure().savefig("figures/labels.png", dpi=200)
     assert "labels.png" in shell("figures part --out figures", status=2).stderr
 

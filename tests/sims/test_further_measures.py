@@ -98,6 +98,14 @@ def test_an_option_may_be_overridden_or_follow_a_setting(lab):
     assert scaled.spread.tolist() == pytest.approx(plain.spread * plain.n2)
 
 
+def test_a_measure_that_cannot_be_taken_says_why(shell, lab):
+    lab.edit("centre.py", '"centre": centre,', '"centre": centre * float("nan"),')
+    lab.edit("centre.py", "value < 0", "True")
+    header, means, note, _ = shell(f"{RUN} measures=[centre]").stdout.splitlines()[1:]
+    assert (header.split()[-1], means.split()[-1]) == ("centre", "NaN")
+    assert note == "centre, in 4 of 4 rows: low"
+
+
 def test_a_frame_has_only_the_measures_that_were_asked_for():
     sims.run(measures=[constant(one=1)], **SMALL)
     assert "one" not in sims.run(measures=[constant(two=2)], **SMALL)

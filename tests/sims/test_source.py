@@ -125,12 +125,12 @@ def test_a_module_that_an_installed_one_hides_is_refused(lab):
 
 
 CELL = """
-import dataclasses, functools, re, threading
+import dataclasses, functools, re
 import numpy as np
 from rcgdm.options import Options
 
 RATE, UNUSED, TABLE, NAMES = 0.5, 7, np.arange(2000.0), {"x", "y"}
-LOCK, PATTERN = threading.Lock(), re.compile("a+")
+PATTERN = re.compile("a+")
 
 @functools.cache
 def helper(x, shift=1, *, power=2):
@@ -160,9 +160,8 @@ class Part(Base):
         self.steps, self._scale, self.me = steps, made(6), self
     @functools.cache
     def __call__(self, x):
-        with LOCK:
-            if x:
-                return None
+        if x:
+            return None
         return super().fixed(), TABLE, NAMES, PATTERN, Inner(), Model(), Part
 
 part = Part(20)
@@ -172,7 +171,9 @@ part = Part(20)
 def digest(cell):
     namespace = {"__name__": "__main__"}
     exec(textwrap.dedent(cell), namespace)
-    return Fingerprint(namespace["part"]).digest
+    fingerprint = Fingerprint(namespace["part"])
+    assert not fingerprint.doubt
+    return fingerprint.digest
 
 
 @pytest.mark.parametrize(

@@ -119,6 +119,27 @@ def test_format_1_still_opens_and_can_be_added_to(shell):
         wanted = expected.set_index(table.index.names).loc[table.index]
         assert_frame_equal(table[wanted.columns], wanted, check_dtype=False, rtol=1e-6, atol=0)
     assert len(Store("old").read()) == len(expected) + 5
+    assert Path("old/runs.kept-1.csv").read_bytes() == (FORMAT_1 / "runs.csv").read_bytes()
+
+
+def test_an_older_stores_nested_options_become_columns(store):
+    network = json.dumps({"_target_": "nets.Net", "_partial_": True, "width": 8, "norm": {"eps": 0.5}})
+    write(store, "a", [0], options={"score.network": network})
+    write(store, "a", [0], options={"score.network": "nets.Net", "score.network.width": 16}, setting="s2")
+    table = store.read().filter(like="score.")
+    assert table.fillna(0).to_dict("list") == {
+        "score.network": ["nets.Net"] * 2,
+        "score.network.norm.eps": [0.5, 0],
+        "score.network.width": [8, 16],
+    }
+
+
+def test_an_older_stores_note_of_the_current_code_still_counts(store):
+    write(store, "a", [0], source="old")
+    write(store, "b", [0], source="new")
+    note = {"format": 1, "sources": [["s1", 4.0, "old"]], "measures": []}
+    (store.folder / ".current.json").write_text(json.dumps(note))
+    assert store.read().source.tolist() == ["old"]
 
 
 def test_settings_added_since_format_1_do_not_part_new_rows_from_old(shell):
