@@ -11,11 +11,13 @@ from rcgdm.files import refuse_foreign, write_ours
 from sims.analysis.verdict import Record
 from sims.plots import gallery, style
 from sims.report.exports import exports, markdown_text
+from sims.report.publish import marked, with_warnings
 from sims.studies import summary
 from sims.studies.labels import label
 from sims.studies.packs import all_studies
 from sims.studies.records import load_verdicts
 from sims.studies.study import PAPER
+from sims.sweeps.record import changed_code
 from sims.sweeps.store import Store
 
 FORMATS = ("pdf", "png")
@@ -28,13 +30,14 @@ class Outcome:
     profiles: list[str]
     missing: list[str]  # the paper's figures that these results do not allow, in whole or in part
     needed: list[str]  # the studies that those need
+    changed: str | None  # a sentence, if rows come from code that has since changed
 
 
 def draw_figures(results: Path, out: Path) -> Outcome:
     table, verdicts = _read(results)
     if not next(path for path in (out, *out.absolute().parents) if path.exists()).is_dir():
         raise InputError(f"--out {out} is not a folder.")
-    drawings, texts = gallery.drawings(table, verdicts), exports(verdicts) if verdicts else {}
+    drawings, texts = gallery.drawings(table, verdicts), exports(with_warnings(verdicts)) if verdicts else {}
     names = [f"{name}.{kind}" for name in drawings for kind in FORMATS]
     refuse_foreign([out / name for name in (*names, "captions.md", *texts)])
 
@@ -50,13 +53,14 @@ def draw_figures(results: Path, out: Path) -> Outcome:
         texts["captions.md"] = "\n".join(captions)
     for name, text in texts.items():
         write_ours(out / name, text)
-    return Outcome(list(drawings), sorted(profiles), *_missing(table, verdicts))
+    changed = changed_code(table[table["studies"] != ""], results)
+    return Outcome(list(drawings), sorted(profiles), *_missing(table, verdicts), changed)
 
 
 def _read(folder: Path) -> tuple[pd.DataFrame, list[Record]]:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder of results: `rcgdm verify all out=DIR` makes one.")
-    table, verdicts = Store(folder).read(), load_verdicts(folder)
+    table, verdicts = Store(folder).read(), marked(folder, load_verdicts(folder))
     if not verdicts and not (table["studies"] != "").any():
         raise InputError(f"{folder} holds no study's results: `rcgdm verify all out=DIR` makes them.")
     # The first release enrolled a run with overrides under the study's own name. Only its verdicts tell.

@@ -26,6 +26,8 @@ def main(argv: list[str]) -> int:
     outcome = draw_figures(args.results, args.out)
     profiles = " and ".join(outcome.profiles)
     print(f"Figures drawn from {args.results} (profile {profiles}) into {args.out}: {len(outcome.drawn)}.")
+    if outcome.changed:
+        print(outcome.changed)
     if outcome.missing:
         # An archived table cannot be added to, so everything is run again beside it.
         words = [*outcome.needed, f"out={args.results}"] if (args.results / "jobs").is_dir() else ["all"]

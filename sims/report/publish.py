@@ -10,7 +10,9 @@ from sims.analysis.verdict import Record
 from sims.report.exports import exports
 from sims.report.page import KEY_PICTURE, page
 from sims.studies import summary
+from sims.studies.labels import label
 from sims.studies.records import VERDICTS_FILE, RunKey, as_json, in_order, load_verdicts, run_of
+from sims.sweeps.store import Store
 
 PAGES = (VERDICTS_FILE, "report.html", "verdicts.md", "verdicts.tex")
 STAMP = "rcgdm plot "  # in each plot of the report, before the hash of what it was drawn from
@@ -26,11 +28,33 @@ def publish(folder: Path, verdicts: Sequence[Record], replacing: Collection[RunK
     """Replaces these runs' verdicts, and keeps the folder's others. What is up to date is left alone."""
     with locked(folder):
         refuse_overwriting(folder, verdicts, replacing)  # again, since the work may have taken hours
-        merged = _merged(folder, verdicts, replacing)
+        merged = marked(folder, _merged(folder, verdicts, replacing))
         write_ours(folder / VERDICTS_FILE, as_json(merged))
-        plots = _update_plots(folder, merged)
-        for name, text in {"report.html": page(merged, plots), **exports(merged)}.items():
+        plots, shown = _update_plots(folder, merged), with_warnings(merged)
+        for name, text in {"report.html": page(shown, plots), **exports(shown)}.items():
             write_ours(folder / name, text)
+
+
+def marked(folder: Path, verdicts: Sequence[Record]) -> list[Record]:
+    """A verdict whose study's code has been edited since it ran gains `outdated`, which names the files."""
+    outdated, result = Store(folder).outdated_studies(), []
+    for verdict in verdicts:
+        keys = (label(key.format(**verdict), verdict["overrides"]) for key in ("{pack}.{study}", "{study}"))
+        edited = next((outdated[key] for key in keys if key in outdated), verdict.get("outdated", ()))
+        others = {field: value for field, value in verdict.items() if field != "outdated"}
+        result.append(others | {"outdated": sorted(edited)} if edited else others)
+    return result
+
+
+def with_warnings(verdicts: Sequence[Record]) -> list[Record]:
+    """As pages show them: the caveat of an outdated verdict says so."""
+    warning = "This verdict's rows come from code that has since changed ({}). {}"
+    return [
+        v | {"caveat": warning.format(", ".join(v["outdated"]), v["caveat"] or "").strip()}
+        if "outdated" in v
+        else v
+        for v in verdicts
+    ]
 
 
 def _merged(folder: Path, verdicts: Sequence[Record], replacing: Collection[RunKey]) -> list[Record]:

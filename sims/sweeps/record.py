@@ -3,11 +3,12 @@
 Readers use this, so that they never infer any of it from the rows. It imports neither Hydra nor torch.
 """
 
+import functools
 import json
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,20 +82,27 @@ def changed_code(rows: pd.DataFrame, folder: str | Path) -> str | None:
     """A sentence, if some of these rows of a store come from files that have been edited since."""
     if not Path(folder, "jobs").is_dir() or "source" not in rows:
         return None
-    changed: dict[str, set[str]] = {}
-    for record in reversed(read_records(folder)):
-        if record.code.keys() - changed.keys():
-            edited = {k: name for k, (name, own) in enumerate(record.files.items()) if _is_edited(name, *own)}
-            changed = {v: {edited[k] for k in own if k in edited} for v, own in record.code.items()} | changed
-    made_by = rows.reindex(columns=["source", "measure_sources"]).astype(object).fillna("{}")
-    count, causes = 0, set[str]()
-    for (source, measures), size in made_by.value_counts().items():
-        files = changed.get(source, {"an earlier release of rcgdm"})
-        files = files.union(*(changed.get(version, ()) for version in json.loads(measures)))
-        count, causes = count + size * bool(files), causes | {Path(name).name for name in files}
-    names = ", ".join(sorted(causes)[:5])
+    made_by = rows.reindex(columns=["source", "measure_sources"]).astype(object).fillna("{}").value_counts()
+    edited = edited_files(folder)
+    causes = [edited([source, *json.loads(measures)]) for source, measures in made_by.index]
+    count, names = made_by[list(map(bool, causes))].sum(), ", ".join(sorted(set[str]().union(*causes)))
     sentence = f"{count} of {len(rows)} rows come from code that has since changed ({names})."
     return f"{sentence} Run their sweeps again to renew them." if count else None
+
+
+def edited_files(folder: str | Path) -> Callable[[Sequence[str]], set[str]]:
+    """For some sources and versions of measures, the names of their files that have been edited since."""
+    is_edited, files = functools.cache(_is_edited), dict[str, list]()
+    for record in read_records(folder):
+        entries = list(record.files.items())
+        files |= {version: [entries[k] for k in places] for version, places in record.code.items()}
+
+    def edited(versions: Sequence[str]) -> set[str]:
+        names = {"an earlier release of rcgdm" for version in versions if version not in files}
+        entries = (entry for version in versions for entry in files.get(version, ()))
+        return names | {Path(name).name for name, digests in entries if is_edited(name, *digests)}
+
+    return edited
 
 
 def _is_edited(name: str, of_bytes: str, of_code: str) -> bool:

@@ -30,7 +30,7 @@ from rcgdm.files import (
 from sims.schema import RECORDS, ROW, SETTINGS, roles
 from sims.sweeps import migrations
 from sims.sweeps.jobfiles import FORMAT, Job, JobFiles, check_format, load, load_job, stamp
-from sims.sweeps.record import SweepRecord, formulas_column, read_records
+from sims.sweeps.record import SweepRecord, edited_files, formulas_column, read_records
 from sims.sweeps.rescue import has_other_rows, lost_jobs, parse_table
 from sims.sweeps.versions import (
     current_measures,
@@ -56,6 +56,7 @@ class Store:
         self.jobs, self.studies = self.folder / "jobs", self.folder / "studies"
         self.table, self.archived = self.folder / "runs.csv", self.folder / "runs.csv.gz"
         self.columns = self.folder / "columns.json"
+        self.code: dict[str, set[str]] = {}  # from a sweep: each setting's source and versions of measures
 
     def read(self, settings: Collection[str] | None = None) -> pd.DataFrame:
         """One row for each setting, target and replicate, all of a cell's from its current code."""
@@ -103,9 +104,17 @@ class Store:
         self._write_job(name, {"format": FORMAT, "settings": settings, "record": record, "rows": rows})
 
     def enrol(self, study: str, profile: str, cells: Iterable[tuple[str, float, int]]) -> None:
-        """Notes which (setting, target, number of replicates) a study last used, for the `studies` column."""
-        content = {"format": FORMAT, "profile": profile, "cells": list(cells)}
+        """Notes which (setting, target, number of replicates) a study last used, and with which code."""
+        cells = list(cells)
+        code = {version for setting, _, _ in cells for version in self.code.get(setting, ())}
+        content = {"format": FORMAT, "profile": profile, "cells": cells, "code": sorted(code)}
         write_ours(self.studies / f"{study}.json", to_json(content))
+
+    def outdated_studies(self) -> dict[str, set[str]]:
+        """For each study, the files that have been edited since it last ran."""
+        studies = {path.stem: load(path) or {} for path in self.studies.glob("*.json")}
+        edited = edited_files(self.folder)
+        return {name: edited(study.get("code", ["unrecorded"])) for name, study in studies.items()}
 
     def check_enrolment(self, study: str) -> None:
         refuse_foreign([self.studies / f"{study}.json"])

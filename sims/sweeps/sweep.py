@@ -52,6 +52,9 @@ class Sweep:
         migrations.allow_replacing(self.store.folder)
         refuse_foreign([self.store.columns])
         self._record = _record(settings, self.sources)
+        for setting in settings:
+            code = self.store.code.setdefault(setting.id, set())
+            code.update([self.sources.of(setting)], self.sources.of_measures(setting))
         self.table: pd.DataFrame | None = None
         self._rows: pd.DataFrame | None = None
         self._stopped_by: Exception | None = None

@@ -16,6 +16,7 @@ from PIL import Image
 
 import sims
 from rcgdm.errors import InputError
+from rcgdm.files import allow_moving
 from sims.cli import main
 from sims.report import mathematics, publish
 from sims.report.exports import latex_text, markdown_text
@@ -207,6 +208,7 @@ def test_the_first_releases_verdicts_open_and_are_drawn(tmp_path):
         "control_width": ("rcgdm", "test", []),
         "mine": ("user", "identity", []),
     }
+    allow_moving(tmp_path / "verdicts.json")  # as a sweep does in an older store
     publish.publish(tmp_path, [], replacing=[])
     assert "with d=1" in (tmp_path / "report.html").read_text()
     assert load_verdicts(tmp_path) == list(opened.values())

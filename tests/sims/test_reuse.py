@@ -1,6 +1,7 @@
 """However a user's code reaches a number, an edit to it gives the new value, and never a crash."""
 
 import importlib
+import json
 import os
 import shutil
 import subprocess
@@ -171,6 +172,23 @@ def test_a_table_says_when_its_code_has_changed(shell, lab):
     assert note() in shell("run n2=256 seeds=1 out=out").stderr
     shell("run n2=64 measures=[m] seeds=1 out=out -cd lab")
     assert note() is None  # the old values are no longer shown
+
+
+def test_a_verdict_says_when_its_code_has_changed(shell, lab):
+    def outdated(line):
+        shell(f"verify {line} out=out --config-dir lab")
+        verdicts = json.loads(Path("out/verdicts.json").read_bytes())
+        found = {(v["study"], *v["outdated"]) for v in verdicts if "outdated" in v}
+        for page in ("report.html", "verdicts.md"):
+            assert ("has since changed" in Path("out", page).read_text("utf-8")) == bool(found)
+        return found
+
+    lab.write({"mine.py": "from rcgdm.rewards.linear import Ridge\nX = 1"})
+    lab.write({"reward/mine.yaml": "_target_: mine.Ridge"})
+    assert not outdated("shift_target reward=mine")
+    lab.edit("mine.py", "1", "2")
+    assert outdated("support_time") == {("shift_target", "mine.py")}
+    assert not outdated("shift_target reward=mine")
 
 
 PREAMBLE = """

@@ -1,4 +1,4 @@
-"""A store under any interleaving of runs, edits, kills and damage, against a model of what it must hold.
+"""A store under any mix of runs, kills, damage and edits to code or files, against a model of it.
 
 The learner scales its fit by a number in its file, and the measure returns one from its own. So each row
 shows by its values which code made it, whatever its hashes say.
@@ -7,9 +7,11 @@ shows by its values which code made it, whatever its hashes say.
 import functools
 import os
 import tempfile
+import uuid
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -30,10 +32,23 @@ class Scaled(Ridge):  # {comment}
         reward.theta[:] *= {version}
         return reward
 """
-MEASURE = """
-def mark(trial):
-    return {{"mark": [{version}] * len(trial.generated.sample(2))}}
-"""
+# Ways for a measure to reach the function that gives its number, which is in a file of its own.
+MEASURES = {
+    "plainly": "from numbers_of_mine import number",
+    "by a name": "import numbers_of_mine\nnumber = getattr(numbers_of_mine, 'num' + 'ber')",
+    "by a registry": "from numbers_of_mine import REGISTRY\nnumber = REGISTRY[0]",
+    "through a cache": "import functools, numbers_of_mine\nnumber = functools.cache(numbers_of_mine.number)",
+    "by sys.path": "import sys\nsys.path.insert(0, __file__[:-8] + 'src')\nfrom far_numbers import number",
+    "by importlib": "import importlib\nnumber = importlib.import_module('numbers_of_mine').number",
+}
+MEASURE = "\ndef mark(trial):\n    return {'mark': [number(None)] * len(trial.label)}"
+NUMBER = "def number(trial):\n    return {version}\nREGISTRY = [number]"
+TABLE_EDITS = {
+    "notes": lambda table: table.assign(notes="mine"),
+    "values": lambda table: table.assign(E1=-99.0),
+    "fewer rows": lambda table: table[1:],
+    "more rows": lambda table: pd.concat([table, table[:1].assign(replicate=99)]),
+}
 SIZES = [10**6, 10**7, 10**8, 10**9, 10**10]
 REQUESTS = st.fixed_dictionaries(
     {
@@ -71,9 +86,11 @@ class StoreMachine(RuleBasedStateMachine):
         self.temporary = tempfile.TemporaryDirectory()
         self.lab, self.store = Path(self.temporary.name), Store(Path(self.temporary.name, "out"))
         self.in_jobs = {}  # the rows that each whole job file holds
-        self.in_table = set()  # those of runs.csv's whole lines
+        self.in_table = set()  # those of runs.csv, while it is as we wrote it
+        self.in_edited_table = None  # or else those that it has now
+        self.users_files = set()  # the contents of every file that the user has written
         self.edit_learner(1, "")
-        self.edit_measure(1)
+        self.edit_measure(1, "plainly")
         self.run(request)
 
     def teardown(self):
@@ -84,10 +101,24 @@ class StoreMachine(RuleBasedStateMachine):
     def kept(self):
         return self.in_table.union(*self.in_jobs.values())
 
+    @property
+    def must_stop(self):
+        if self.store.columns.exists() and self.store.columns.read_bytes() in self.users_files:
+            return True
+        return self.in_edited_table is not None and not (self.kept and self.in_edited_table <= self.kept)
+
     def plan(self, request):
         here = {"out": str(self.store.folder), "paths": (str(self.lab),), "seeds": request["seeds"]}
         chosen = (setting(n2, *request["measures"]) for n2 in request["n2"])
-        sweep = Sweep([each.model_copy(update=here) for each in chosen])
+        settings = [each.model_copy(update=here) for each in chosen]
+        if self.must_stop:
+            with pytest.raises(InputError, match="move it"):
+                Sweep(settings)
+            for path in (self.store.table, self.store.columns):
+                if path.exists() and path.read_bytes() in self.users_files:
+                    path.rename(self.lab / f"moved-{uuid.uuid4()}")
+            self.in_edited_table = None
+        sweep = Sweep(settings)
         if not request["measures"]:  # exactly the rows that the store lacks are computed
             wanted = {(n2, r, self.version) for n2 in request["n2"] for r in range(request["seeds"])}
             assert {row for job in sweep.jobs for row in self.made_by(job)} == wanted - self.kept
@@ -112,7 +143,7 @@ class StoreMachine(RuleBasedStateMachine):
             if path.name not in self.in_jobs:  # written back from runs.csv
                 rows = load_job(path)
                 self.in_jobs[path.name] = set(rows_in(JobFiles.of([("", rows)]).table()))
-        self.in_table = set(rows_in(pd.read_csv(self.store.table)))
+        self.in_table, self.in_edited_table = set(rows_in(pd.read_csv(self.store.table))), None
         assert before <= self.kept
 
     @rule(request=REQUESTS, finished=st.integers(0, 3))
@@ -128,10 +159,13 @@ class StoreMachine(RuleBasedStateMachine):
         self.version = version
         (self.lab / "scaled.py").write_text(LEARNER.format(version=version, comment=comment))
 
-    @rule(version=st.sampled_from([1, 2]))
-    def edit_measure(self, version):
+    @rule(version=st.sampled_from([1, 2]), route=st.sampled_from(list(MEASURES)))
+    def edit_measure(self, version, route):
         self.mark = version
-        (self.lab / "marks.py").write_text(MEASURE.format(version=version))
+        (self.lab / "src").mkdir(exist_ok=True)
+        (self.lab / "marks.py").write_text(MEASURES[route] + MEASURE)
+        for name in ("numbers_of_mine.py", "src/far_numbers.py"):
+            (self.lab / name).write_text(NUMBER.format(version=version))
 
     @precondition(lambda self: any(self.in_jobs.values()))
     @rule(which=st.integers(0, 99), how=st.sampled_from(["truncate", "delete", "delete all"]))
@@ -145,15 +179,41 @@ class StoreMachine(RuleBasedStateMachine):
             else:
                 (self.store.jobs / name).unlink()
 
-    @rule(share=st.sampled_from([0, 0.05, 0.6, 0.99]))
-    def cut_the_table(self, share):
-        os.truncate(self.store.table, int(share * self.store.table.stat().st_size))
-        lines = self.store.table.read_bytes().count(b"\n") - 1
-        self.in_table = set(rows_in(pd.read_csv(self.store.table, nrows=lines))) if lines > 0 else set()
+    @precondition(lambda self: self.in_table)
+    @rule(edit=st.sampled_from(list(TABLE_EDITS)))
+    def edit_the_table(self, edit):
+        table = pd.read_csv(self.store.table)
+        table["row"] = rows_in(table)
+        table = TABLE_EDITS[edit](table)
+        self.in_table = set()
+        self.in_edited_table = {*table.pop("row"), *["a row by hand"] * (edit == "more rows")}
+        self.write_as_user(self.store.table, table.to_csv(index=False).encode())
 
-    @rule(name=st.sampled_from(["jobs/.index.npz", ".current.json", ".rcgdm-files"]))
-    def garble_a_note(self, name):
-        (self.store.folder / name).write_bytes(b"\0garbled")
+    @precondition(lambda self: self.in_table)
+    @rule(lines=st.integers(1, 3))
+    def cut_the_table(self, lines):
+        kept = self.store.table.read_bytes().splitlines(keepends=True)[: min(lines, len(self.in_table))]
+        self.write_as_user(self.store.table, b"".join(kept))
+        self.in_table, self.in_edited_table = set(), set(rows_in(pd.read_csv(self.store.table)))
+
+    @rule(text=st.sampled_from([b"my notes", b'{"settings": ["world", "labels", "mine"]}']))
+    def replace_the_list_of_columns(self, text):
+        if not self.store.columns.exists() or self.store.columns.read_bytes() not in self.users_files:
+            self.write_as_user(self.store.columns, text)
+
+    def write_as_user(self, path, content):
+        path.write_bytes(content)
+        self.users_files.add(content)
+
+    @rule(pattern=st.sampled_from(["jobs/.index.npz", "sweeps/*.json"]))
+    def garble_a_note(self, pattern):
+        for path in self.store.folder.glob(pattern):
+            path.write_bytes(b"\0garbled")
+
+    @invariant()
+    def no_file_of_the_users_is_lost(self):
+        paths = (path for folder in (self.lab, self.store.folder) for path in folder.iterdir())
+        assert self.users_files <= {path.read_bytes() for path in paths if path.is_file()}
 
     @invariant()
     def no_row_is_lost_or_doubled(self):
