@@ -163,17 +163,17 @@ def _noise_of_smooth(log_x: np.ndarray, log_mean: np.ndarray) -> np.ndarray:
     """A limit on the noise of a curve that is as smooth as a deterministic solver's, or else inf.
 
     Noise bends a curve both ways. So if it bends one way only, the noise is less than its least bend.
-    And if its last bends shrink steadily to nearly nothing, or grow steadily from there, it is exact.
+    And if its last bends shrink steadily to nearly nothing, as higher-order terms do, it is exact.
     """
     steps = np.diff(log_x)
-    bends = np.diff(np.diff(log_mean) / steps)
+    # How far each inner point lies below the straight line through its neighbours.
+    bends = np.diff(np.diff(log_mean) / steps) / (1 / steps[1:] + 1 / steps[:-1])
     is_one_way = ((bends > -1e-12).all(axis=-1) | (bends < 1e-12).all(axis=-1)) & (len(log_x) >= MIN_SMOOTH)
-    noise = np.where(is_one_way, (abs(bends) / (1 / steps[1:] + 1 / steps[:-1])).min(axis=-1), np.inf)
-    last = np.where(abs(bends[..., -3:]) < 0.015, 0, bends[..., -3:])
-    shrink, grow = (abs(b[..., 1:]) <= abs(b[..., :-1]) / 1.5 for b in (last, last[..., ::-1]))
-    is_steady = (shrink.all(axis=-1) | grow.all(axis=-1)) & (last.min(axis=-1) * last.max(axis=-1) >= 0)
-    is_exact = is_steady & (abs(last).min(axis=-1) < 0.05) & (abs(bends).max(axis=-1) > 0.03)
-    return np.where(is_exact, np.minimum(noise, PRINTED), noise)
+    noise = np.where(is_one_way, abs(bends).min(axis=-1), np.inf)
+    last = np.where(abs(bends[..., -4:]) < 4 * PRINTED, 0, bends[..., -4:])
+    shrink = (abs(last[..., 1:]) <= abs(last[..., :-1]) / 1.7 + PRINTED).all(axis=-1)
+    settles = shrink & (last.min(axis=-1) * last.max(axis=-1) >= 0) & (abs(last[..., -1]) < 20 * PRINTED)
+    return np.where(settles & (abs(bends).max(axis=-1) > 10 * PRINTED), np.minimum(noise, PRINTED), noise)
 
 
 def _correlated(values: np.ndarray) -> np.ndarray:

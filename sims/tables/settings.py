@@ -60,8 +60,9 @@ class Splitter:
 
         name = max(settings, key=crossing)
         for part in parts(rows, varying[name]):
-            is_cut = not found[name] and (np.ptp(self.x[part], axis=0) < np.ptp(x, axis=0)).any()
-            yield from self.split(part, [*path, name], name if is_cut else doubt)
+            # An unclear column may not take a failed run, or an end of the range, out of a curve that passes.
+            is_cut = (np.ptp(self.x[part], axis=0) < np.ptp(x, axis=0)).any() or not self.ran[rows].all()
+            yield from self.split(part, [*path, name], name if is_cut and not found[name] else doubt)
 
     def _is_setting(self, name: str, rows: np.ndarray) -> bool | None:
         """None if the structure leaves it unclear."""
