@@ -37,8 +37,10 @@ def on_curve(
     if prediction.exponent is not None:
         verdict = str(decide(slopes, prediction.direction * prediction.exponent, prediction.leeway))
         reason = Explanation(curve, slopes, prediction.exponent, prediction.leeway, sample).of(verdict)
-    flattens = slopes.flattens and verdict not in PASSING
-    if flattens or slopes.steepens:
+    # A curve that flattens, and yet ends fast enough, may only be settling on the prediction.
+    limit = -math.inf if verdict is None else prediction.direction * (prediction.exponent or 0)
+    flattens = slopes.flattens and verdict not in PASSING and bool(slopes.quarter.value > limit + 0.05)
+    if flattens or slopes.steepens or (curve.is_exponential and not prediction.claim.floor):
         shape = "flattens" if flattens else "steepens, as an exponential does"
         whole, end = curve.direction * slopes.full.value, curve.direction * slopes.quarter.value
         bend = f"It is no power law: it {shape}, with slope {whole:z.3g} overall and {end:z.3g} at the end."

@@ -82,17 +82,22 @@ class Slopes:
     @property
     def flattens(self) -> bool:
         """Whether a falling curve has lost much of its slope, and has not settled on another."""
-        fall = -self.full.value
-        is_losing = self.drift.low(0.99) > ROUNDING and 0 < fall / 5 < self.drift.value
-        goes_on = self.turn.value > -self.half.value / 20 and not self.ending.levels_off
-        return bool(is_losing and (goes_on or -self.quarter.value < fall / 4))
+        fall, ending = -self.full.value, self.ending
+        by_windows = self.drift.low(0.99) > ROUNDING and self.drift.value > fall / 5
+        by_parabola = ending.curves_up and ending.steady_step.value + fall > fall / 5
+        goes_on = not ending.levels_off or (self.turn.low() > 0 and self.turn.value > -self.half.value / 10)
+        return bool(fall > 0 and (by_windows or by_parabola) and (goes_on or -self.quarter.value < fall / 4))
 
     @property
     def steepens(self) -> bool:
         """Whether the slope runs away, as that of an exponential does."""
-        drift, turn = (change.times(np.sign(self.full.value)) for change in (self.drift, self.turn))
+        sign = np.sign(self.full.value)
+        drift, turn = self.drift.times(sign), self.turn.times(sign)
         is_gaining = drift.low(0.99) > 0 and drift.value > max(0.2, abs(self.full.value) / 5)
-        return bool(is_gaining and turn.low() > 0 and turn.value > abs(self.half.value) / 10)
+        gains_ever_faster = sign * (self.ending.step.value - self.ending.steady_step.value) > 0
+        return bool(
+            is_gaining and gains_ever_faster and turn.low() > 0 and turn.value > abs(self.half.value) / 10
+        )
 
     @property
     def headline(self) -> Estimate:

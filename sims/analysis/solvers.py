@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import fdtrc
 
+from sims.analysis.curve import Curve
 from sims.analysis.means import polynomial_terms
 from sims.analysis.rule import MIN_SIZES
 from sims.analysis.runs import Runs, Sample
@@ -24,11 +25,10 @@ def asymptotic_range(runs: Runs, direction: int) -> tuple[Sample, list[str]]:
             f"{x[end]:g} on are left out."
         )
         sample = Sample(sample.runs.take(sample.place < end), direction)
-    if (
-        runs.replicate is None
-        and sample.has_logarithms
-        and (start := _coarse(np.log(x[:end]), np.log(y[:end])))
-    ):
+    may_be_coarse = (
+        runs.replicate is None and sample.has_logarithms and not Curve(x[:end], sample.means).is_exponential
+    )
+    if may_be_coarse and (start := _coarse(np.log(x[:end]), np.log(y[:end]))):
         sentences.append(
             f"The sizes before {x[start]:g} are far off the curve, and are left out as too coarse."
         )

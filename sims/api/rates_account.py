@@ -51,6 +51,8 @@ def _caveats(claim: Claim, series: Series, verdict: Verdict) -> list[str]:
     sample, counts, found = verdict.sample, verdict.curve.means.counts, []
     if verdict.flattens and not claim.bound:
         found.append("If it levels off at a floor, --floor fits that, and the rate above it.")
+        if sample.means.mean.min() < 1e-6 * sample.means.mean.max():
+            found.append("If that floor is rounding error, --rounding leaves it out.")
     if sample.rests_on == "scatter" and verdict.slope and np.isfinite(verdict.slope.error):
         runs = "no replicates" if counts.max() == 1 else "too few replicates"
         found.append(f"This rests on {runs}: the noise is taken from the scatter about a smooth curve.")

@@ -113,7 +113,9 @@ def test_a_coarse_first_grid_is_left_out_and_nobody_is_asked_for_replicates():
     assert record.verdict in PASSING or ("coarse" in record.reason and "replicates" not in record.reason)
 
 
-@pytest.mark.parametrize("steps", [np.arange(100, 4001, 100), 2.0 ** np.arange(6, 13)])
+@pytest.mark.parametrize(
+    "steps", [np.arange(100, 4001, 100), 2.0 ** np.arange(6, 13), np.arange(2000, 10001, 2000)]
+)
 def test_an_exponential_is_no_power_law(steps):
     record = one(steps, np.exp(-steps / 500))
     assert record.slope is None and "no power law" in record.reason
