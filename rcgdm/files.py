@@ -13,6 +13,7 @@ from rcgdm.errors import InputError
 
 LEDGER = ".rcgdm-files"  # in each folder of outputs: the digest and name of each file that rcgdm wrote there
 MOVABLE = b"movable:"  # before the digest of a file that is not ours, but that may be kept under a new name
+KEPT = ".kept-"  # in that name
 
 
 def refuse_foreign(paths: Iterable[Path]) -> None:
@@ -40,7 +41,7 @@ def write_ours(path: Path, content: bytes | str) -> None:
         # The ledger goes first and only grows, so that after a crash the old and the new file are both ours.
         _note(path, _entry(path, content))
         if not is_replaceable(path):
-            names = (path.with_stem(f"{path.stem}.kept-{number}") for number in itertools.count(1))
+            names = (path.with_stem(f"{path.stem}{KEPT}{number}") for number in itertools.count(1))
             kept = path.rename(next(name for name in names if not os.path.lexists(name)))
             print(f"rcgdm: {path} may hold your edits, so it is kept as {kept}.", file=sys.stderr)
         write_atomically(path, content)

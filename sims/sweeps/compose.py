@@ -51,7 +51,7 @@ class Point(Setting):
     def id(self) -> str:
         return self._plain.id
 
-    @property
+    @functools.cached_property
     def _plain(self) -> Setting:
         return Setting.model_construct(**{name: getattr(self, name) for name in Setting.model_fields})
 
@@ -112,10 +112,9 @@ class Composer:
         """The folder that overrides or configs name for the rows, as written: `out`, or else Hydra's own."""
         config, hydra = self._config(self.for_hydra(values or {}, overrides))
         out, theirs = as_written(config, "out"), as_written(hydra.sweep if multirun else hydra.run, "dir")
-        if out != DEFAULT_OUT or "out" in map(key_of, overrides):
-            _refuse_slips({"out": out})
-            return str(out)
-        return None if "${out}" in theirs else theirs
+        is_given = out != DEFAULT_OUT or "out" in map(key_of, overrides)
+        _refuse_slips({"out": (folder := out if is_given else theirs)})
+        return str(folder) if is_given or "${out}" not in theirs else None
 
     def shadowed(self, setting: Setting) -> list[str]:
         """The files of the user's that took the place of ours in a setting."""
@@ -269,7 +268,7 @@ def _refuse_slips(config: Mapping[str, Any]) -> None:
         raise InputError("out is empty: name a folder.")
     for name in config.keys() & Setting.model_fields.keys():
         values = config[name] if isinstance(config[name], list) else [config[name]]
-        if Setting.model_fields[name].annotation is not bool and any(isinstance(v, bool) for v in values):
+        if bool in map(type, values) and Setting.model_fields[name].annotation is not bool:
             raise InputError(f"{name}={text_of(config[name])} is not allowed: {name} is no flag.")
 
 

@@ -123,7 +123,7 @@ def _closure(names: Sequence[str], own: Sequence[str] = ()) -> tuple[dict[str, M
             package = parent if spec.submodule_search_locations is None else name
             for imported in found[name].imports:
                 with suppress(ImportError):  # a relative import outside a package
-                    if top not in OURS or imported.partition(".")[0] in OURS:
+                    if top not in OURS or imported.partition(".")[0] in (*OURS, ""):
                         pending.append(importlib.util.resolve_name(imported, package))
         # The parent defines a name that is no module. A user's package also runs its __init__.py.
         if parent and (name not in found or top not in OURS):

@@ -19,6 +19,7 @@ from pydantic_core import to_json
 
 from rcgdm.errors import InputError
 from rcgdm.files import (
+    KEPT,
     allow_moving,
     is_ours,
     is_replaceable,
@@ -112,9 +113,8 @@ class Store:
 
     def outdated_studies(self) -> dict[str, set[str]]:
         """For each study, the files that have been edited since it last ran."""
-        studies = {path.stem: load(path) or {} for path in self.studies.glob("*.json")}
         edited = edited_files(self.folder)
-        return {name: edited(study.get("code", ["unrecorded"])) for name, study in studies.items()}
+        return {name: edited(study.get("code", ["unrecorded"])) for name, study in self._studies().items()}
 
     def check_enrolment(self, study: str) -> None:
         refuse_foreign([self.studies / f"{study}.json"])
@@ -190,12 +190,15 @@ class Store:
         except (KeyError, TypeError, ValueError, EOFError, OSError, zlib.error):
             raise InputError(f"{path} is not a table of rcgdm's results, or is damaged.") from None
 
+    def _studies(self) -> dict[str, dict[str, Any]]:
+        paths = (path for path in sorted(self.studies.glob("*.json")) if KEPT not in path.name)
+        return {path.stem: study for path in paths if (study := load(path, "profile", "cells"))}
+
     def _memberships(self, table: pd.DataFrame) -> pd.Series:
         members = defaultdict(list)
-        for path in sorted(self.studies.glob("*.json")):
-            if study := load(path, "profile", "cells"):
-                for setting, a, seeds in study["cells"]:
-                    members[setting, a].append((f"{path.stem}:{study['profile']}", seeds))
+        for name, study in self._studies().items():
+            for setting, a, seeds in study["cells"]:
+                members[setting, a].append((f"{name}:{study['profile']}", seeds))
         if not members:
             return pd.Series("", table.index, dtype=str)
         rows = zip(*(table[column].tolist() for column in ROW), strict=True)

@@ -147,6 +147,7 @@ def test_a_copy_without_the_hidden_files_resumes_and_keeps_every_file(shell):
 def test_verify_resumes_in_a_store_of_the_first_release_and_keeps_every_file(shell):
     shutil.copytree(FORMAT_1, "out")
     shutil.copy(FORMAT_1.with_name("verdicts_format_1.json"), "out/verdicts.json")
+    shutil.copy("out/studies/control_stopping.json", "out/studies/shift_target.json")
     Path("out/plots").mkdir()
     for name in ("report.html", "plots/claim_03.png", "plots/mine.png"):
         Path("out", name).write_text(f"an old {name}")
@@ -157,6 +158,8 @@ def test_verify_resumes_in_a_store_of_the_first_release_and_keeps_every_file(she
         shell("verify shift_target out=out")
     assert set(before.values()) <= set(shell.files("out").values())
     assert Path("out/plots/mine.png").exists()
+    assert Path("out/studies/shift_target.kept-1.json").exists()
+    assert not shell.rows("out").studies.str.contains("kept").any()
     assert {v["study"] for v in old} <= {
         v["study"] for v in json.loads(Path("out/verdicts.json").read_bytes())
     }
