@@ -9,6 +9,7 @@ import dis
 import functools
 import hashlib
 import inspect
+import re
 import sys
 from collections.abc import Iterator
 from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType, WrapperDescriptorType
@@ -17,7 +18,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from sims.sweeps.modules import OURS, is_compiled, is_library, location
+from sims.sweeps.modules import LOADERS, OURS, is_compiled, is_library, location
 
 PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes)
 CACHED = type(functools.cache(print))
@@ -30,7 +31,7 @@ WRAPPERS = {
     functools.cached_property: ("func",),
     CACHED: ("__wrapped__",),
 }
-LOOKUPS = {"globals", "eval", "exec", "__import__", "import_module", "spec_from_file_location", "__globals__"}
+LOOKUPS = {"globals", "eval", "exec", "__globals__", "__subclasses__", "_getframe", "currentframe"}
 
 # A part may log its calls in a global as it runs, which is no edit. These are the digests before such a run.
 _before_run: dict[str, str] = {}
@@ -54,7 +55,7 @@ class Fingerprint:
         while pending:
             value = pending.pop()
             if type(value) in PLAIN:
-                digest.update(b"%d:%b" % (len(value), value) if type(value) is bytes else _text(value))
+                digest.update(hashlib.sha256(value).digest() if type(value) is bytes else _text(value))
             elif id(value) in seen:
                 pending.append(f"seen {seen[id(value)][0]}")
             elif type(value) in (set, frozenset):  # it has no order, so each member is digested alone
@@ -109,9 +110,12 @@ class Fingerprint:
         yield function.__code__, function.__defaults__, function.__kwdefaults__, vars(function)
         steps = list(_steps(function.__code__))
         names = dict.fromkeys(step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
+        texts = " ".join(step.argval for step in steps if isinstance(step.argval, str))
+        names |= dict.fromkeys(re.findall(r"@(\w+)", texts))  # as in frame.query("x > @LIMIT")
         yield {name: function.__globals__[name] for name in names if name in function.__globals__}
         used = {step.argval for step in steps if step.opcode in dis.hasname}
-        if LOOKUPS & (names.keys() | used - {"eval"}) or {"sys", "modules"} <= used:
+        by_name = LOOKUPS & (names.keys() | used - {"eval"}) or {"sys", "modules"} <= used
+        if by_name or LOADERS.search(" ".join(used)):
             self.doubt = f"{function.__name__} looks code up by name as it runs"
         for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
             if step.opname == "IMPORT_NAME":

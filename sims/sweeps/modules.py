@@ -20,7 +20,8 @@ OURS = ("rcgdm", "sims")
 NEEDED = ("numpy", "scipy", "pandas", "torch", "matplotlib", "pydantic", "hydra", "omegaconf", "yaml")
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 LOADERS = re.compile(
-    r"\b(import_module|__import__|spec_from_\w+|SourceFileLoader|runpy|pkgutil|hydra\.utils)\b|(?<![\w.])exec\("
+    r"\b(import_module|__import__|spec_from_\w+|SourceFileLoader|run_path|run_module|pkgutil|hydra\.utils)\b"
+    r"|(?<![\w.])exec\("
 )
 
 

@@ -198,6 +198,7 @@ import numpy as np, pandas as pd, scipy.interpolate, scipy.stats
 # What a cell defines, with 1.0 to be edited; how a measure gets that number; and whether it can be reused.
 GLOBALS = {
     "a data frame": ("G = pd.DataFrame({'k': [1.0, 5], 's': ['a', 'b']})", "G.k[0]", True),
+    "a query": ("G = pd.DataFrame({'k': [1, 2]}); K = 1.0", "G.query('k == @K').k.item()", True),
     "a series": ("G = pd.Series([1.0], pd.to_datetime(['2020-01-01']))", "G.iloc[0]", True),
     "a law": ("from scipy.stats import norm; K = 1.0", "norm.cdf(0) * 2 * K", True),
     "a frozen law": ("G = scipy.stats.norm(1.0)", "G.mean()", True),
@@ -234,6 +235,11 @@ GLOBALS = {
     "a thread's own data": ("class C(threading.local): k = 1.0\nG = C()", "G.k", False),
     "a generator": ("G = (1.0 for _ in range(9))", "next(G)", False),
     "globals()": ("def k(): return 1.0", "globals()['k']()", False),
+    "subclasses": (
+        "if 'G' not in dir(): G = type('G', (), {})\nclass C(G): k = 1.0",
+        "G.__subclasses__()[-1].k",
+        False,
+    ),
     "eval": ("K = 1.0", "eval('K')", False),
 }
 

@@ -167,6 +167,18 @@ class StoreMachine(RuleBasedStateMachine):
         for name in ("numbers_of_mine.py", "src/far_numbers.py"):
             (self.lab / name).write_text(NUMBER.format(version=version))
 
+    @rule(route=st.sampled_from(list(MEASURES)))
+    def edit_the_measure_between_runs(self, route):
+        for version in (1, 2):
+            self.edit_measure(version, route)
+            self.run({"n2": SIZES[4:], "seeds": 1, "measures": ["mark"]})
+
+    @precondition(lambda self: self.in_table)
+    @rule(edit=st.sampled_from(list(TABLE_EDITS)), request=REQUESTS)
+    def edit_the_table_and_run(self, edit, request):
+        self.edit_the_table(edit)
+        self.run(request)
+
     @precondition(lambda self: any(self.in_jobs.values()))
     @rule(which=st.integers(0, 99), how=st.sampled_from(["truncate", "delete", "delete all"]))
     def damage_jobs(self, which, how):
@@ -245,7 +257,7 @@ class StoreMachine(RuleBasedStateMachine):
 
 TestStore = StoreMachine.TestCase
 TestStore.settings = settings(
-    max_examples=int(os.environ.get("STORE_EXAMPLES", 6)),
+    max_examples=int(os.environ.get("STORE_EXAMPLES", 10)),
     stateful_step_count=15,
     derandomize=True,
     deadline=None,
