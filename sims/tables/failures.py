@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rcgdm.formula import columns_in
+from sims.tables.labels import folded
 from sims.tables.layout import Series
 from sims.tables.spread import is_measurement
 
@@ -31,8 +32,10 @@ def successes(column: pd.Series) -> list[Any] | None:
     if pd.api.types.is_numeric_dtype(column) and not is_flag:
         return None
     values = column.drop_duplicates()
-    words = values.astype("str").where(values.notna(), "")
-    failed = _by_flag(name, words.str.lower()) if is_flag else _by_words(name, words)
+    if len(values) > 20 and not is_flag and not STATUS_NAME.fullmatch(name):
+        return None
+    words = values.astype("str").where(values.notna(), "").map(folded)
+    failed = _by_flag(name, words) if is_flag else _by_words(name, words)
     return None if failed is None else values[~failed].tolist()
 
 
@@ -47,8 +50,6 @@ def _by_flag(name: str, words: pd.Series) -> pd.Series | None:
 def _by_words(name: str, words: pd.Series) -> pd.Series | None:
     """With no word for success or failure, even a column called status is a setting."""
     is_named = bool(STATUS_NAME.fullmatch(name))
-    if len(words) > 20 and not is_named:
-        return None
     succeeded, failed = words.str.fullmatch(SUCCESS), words.str.contains(FAILURE)
     if succeeded.any() and (is_named or failed.any()):
         return ~succeeded

@@ -21,10 +21,14 @@ def mended(whole: Series, columns: list[str], notes: list[str]) -> pd.DataFrame:
     for name, column in table[columns].select_dtypes(exclude=["number", "bool"]).items():
         spellings, usual = column.value_counts().index, dict[str, str]()
         for spelling in spellings if 2 * len(spellings) <= len(column) else ():
-            folded = MARKUP.sub("", unicodedata.normalize("NFKC", spelling)).casefold()
-            if (common := usual.setdefault(" ".join(folded.split()).rstrip("."), spelling)) != spelling:
+            if (common := usual.setdefault(folded(spelling), spelling)) != spelling:
                 own, others = set(run[column == spelling]), set(run[column == common])
                 if len(own & others) <= (0 if replicate else (len(others) - 1) // 2):
                     table = table.replace({name: {spelling: common}})
                     notes.append(f"In column {name!r}, {spelling!r} is taken for {common!r}.")
     return table
+
+
+def folded(spelling: str) -> str:
+    plain = MARKUP.sub("", unicodedata.normalize("NFKC", spelling))
+    return " ".join(plain.casefold().split()).rstrip(".")

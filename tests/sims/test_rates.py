@@ -122,6 +122,7 @@ def test_an_unrelated_column_hides_no_floor(rates, unrelated, seeds):
         ("State", "finished", "crashed"),
         ("job_status", "COMPLETED", "OUT_OF_MEMORY"),
         ("outcome", "success", "timed out"),
+        ("status", "**OK.**", "bad"),
         ("converged", True, False),
         ("failed", 0, 1),
         ("exit_code", 0, 137),
