@@ -2,7 +2,7 @@
 
     python benchmarks/calibration_fits.py [--trials 30] [--seed 0]
 
-Prints the tables of docs/verdicts.md, and exits with status 1 if a requirement is missed.
+Prints the tables of benchmarks/calibration.md, and exits with status 1 if a requirement is missed.
 """
 
 import argparse

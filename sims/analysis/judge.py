@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from rcgdm.errors import InputError
 from rcgdm.formula import columns_in
@@ -65,7 +66,9 @@ def _prediction(claim: Claim, series: Series, runs: Runs, j: int) -> Prediction:
     exponent, limit, x = _exponent(claim, series, name), claim.own("limit", name), x[x > 0]
     is_reciprocal = bool(re.fullmatch(r"\s*1\s*/\s*([\w.]+|\(.*\)|`.*`)\s*", name))
     is_large = is_reciprocal or not len(x) or x.min() * x.max() >= 1
-    direction = 1 if limit == "inf" or (limit is None and is_large) else -1
+    means = pd.Series(runs.y).groupby(runs.x[:, j]).mean().dropna().to_numpy()
+    is_like_a_step = not is_large and len(means) > 1 and means[0] < means[-1]
+    direction = -1 if limit == "0" or (limit is None and is_like_a_step) else 1
     # A large size is known to grow if it is one of our settings, or if the claim is that the error does not
     # grow with it. In a user's table, an error of order x² may well be that of a step in microseconds.
     rises = _rises(runs, j) if claim.bound else bool(exponent and exponent > 0)

@@ -128,9 +128,8 @@ class Scattered(Summarised):
         with np.errstate(all="ignore"):
             squares = ((np.log(mean) - np.log(mean) @ np.linalg.pinv(design).T @ design.T) ** 2).sum(axis=-1)
             if log_x.shape[1] == 1 and len(log_x) >= 5:
-                squares = np.minimum(
-                    squares, (len(log_x) - 3) * _noise_of_smooth(log_x[:, 0], np.log(mean)) ** 2
-                )
+                most = _noise_of_smooth(log_x[:, 0], np.log(mean))
+                squares = np.minimum(squares, (len(log_x) - 3) * most**2)
         return cls.about(design, squares, mean, counts, is_curve=log_x.shape[1] == 1)
 
     @classmethod
@@ -143,9 +142,8 @@ class Scattered(Summarised):
         means.freedom = freedom
         if freedom and is_curve:
             # The fit absorbs more of such noise, so less of it is left in the residuals.
-            means.correlated_variance = squares / (
-                len(design) - np.trace(np.linalg.pinv(design) @ _correlated(design))
-            )
+            absorbed = np.trace(np.linalg.pinv(design) @ _correlated(design))
+            means.correlated_variance = squares / (len(design) - absorbed)
         return means
 
     def estimate(self, weights: np.ndarray) -> Estimate:

@@ -23,23 +23,19 @@ def on_curve(
     has_slopes = sample.has_logarithms and len(curve.x) > 1 and not obstacle
     slopes = (slopes or Slopes.of(curve)) if has_slopes else None
     if sample.is_exact:
-        return Verdict(
-            prediction,
-            "exact",
-            f"Every value is {sample.nothing}, so there is no rate to fit.",
-            sample,
-            curve,
-        )
+        nothing = f"Every value is {sample.nothing}, so there is no rate to fit."
+        return Verdict(prediction, "exact", nothing, sample, curve)
     if obstacle := sample.unfit_values() or obstacle or too_few_sizes(curve) or sample.unknown_noise():
         return Verdict(prediction, "inconclusive", obstacle, sample, curve, slopes)
     assert slopes is not None
     verdict, reason = None, "No exponent was predicted, so the slope is measured and not judged."
+    limit = -math.inf
     if prediction.exponent is not None:
         verdict = str(decide(slopes, prediction.direction * prediction.exponent, prediction.leeway))
         reason = Explanation(curve, slopes, prediction.exponent, prediction.leeway, sample).of(verdict)
+        limit = prediction.direction * prediction.exponent + margin(prediction.exponent)
     # A curve that flattens, and yet ends fast enough, may only be settling on the prediction.
-    limit = -math.inf if verdict is None else prediction.direction * (prediction.exponent or 0)
-    flattens = slopes.flattens and verdict not in PASSING and bool(slopes.quarter.value > limit + 0.05)
+    flattens = slopes.flattens and verdict not in PASSING and bool(slopes.quarter.value > limit)
     if flattens or slopes.steepens or (curve.is_exponential and not prediction.claim.floor):
         shape = "flattens" if flattens else "steepens, as an exponential does"
         whole, end = curve.direction * slopes.full.value, curve.direction * slopes.quarter.value

@@ -1,4 +1,4 @@
-"""The one rule that turns a curve's slopes into a verdict. docs/verdicts.md gives its error rates."""
+"""The one rule that turns a curve's slopes into a verdict. benchmarks/calibration.md has its error rates."""
 
 from dataclasses import dataclass
 from typing import Self

@@ -41,29 +41,24 @@ def sweeps(
     if measured := any(is_measured(variable, table) for variable in whole.variables):
         notes.append(f"{variables} is itself measured, so each setting's mean is used.")
     cell, found = row_codes(table[list(whole.layout.cell)]), []
-    records = table.reindex(columns=["formulas", "measure_failures"])
+    formulas = table.reindex(columns=["formulas"])["formulas"]
     for rows in blocks:
         members = parts(rows, cell[rows])
         first = np.array([own[0] for own in members])
-        for part in Cells(
-            table.iloc[first][settings], records.formulas.iloc[first], x[first], read, measured
-        ).curves():
-            found.append(
-                replace(part, rows=np.concatenate([members[k] for k in part.rows]), split_by=settings)
-            )
+        cells = Cells(table.iloc[first][settings], formulas.iloc[first], x[first], read, measured)
+        for part in cells.curves():
+            own = np.concatenate([members[k] for k in part.rows])
+            found.append(replace(part, rows=own, split_by=settings))
 
-    is_blank = (
-        whole.values(metric).isna() & table.status.eq("ok") & records.measure_failures.isin(["", np.nan])
-    )
+    is_sound = table.reindex(columns=["measure_failures"])["measure_failures"].isin(["", np.nan])
+    is_blank = whole.values(metric).isna() & table.status.eq("ok") & is_sound
     tests = {f"settings with no {metric}": lambda rows: is_blank.iloc[rows].all()}
     if not whole.layout.categories:
         tests["settings with a single size"] = lambda rows: not np.ptp(x[rows], axis=0).any()
         singles = [part.rows[0] for part in found if not np.ptp(x[part.rows], axis=0).any()]
-        unknown = [row for row in singles if pd.isna(records.formulas.iloc[row])]
+        unknown = [row for row in singles if pd.isna(formulas.iloc[row])]
         if len(np.unique(x[unknown], axis=0)) >= MIN_CELLS and not measured:
-            names = [
-                name for name in settings if table[name].iloc[unknown].nunique() > 1 and name not in read
-            ]
+            names = [name for name in settings if name not in read and np.ptp(codes(table[name])[unknown])]
             notes.append(
                 f"Some rows differ in {', '.join(names[:4])} as well as in size, and no sweep recorded how. "
                 "If they are several schedules, keep one with --where, or run each sweep again to record it."
