@@ -1,6 +1,8 @@
 """Which rows make a curve: by the table's structure, whatever the metric does."""
 
 import itertools
+import re
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -169,6 +171,15 @@ def test_a_formula_without_a_stored_value_is_named(tmp_path):
     book.save(tmp_path / "t.xlsx")
     with pytest.raises(InputError, match="cell B3 has a formula with no stored value"):
         read_table(tmp_path / "t.xlsx")
+    for kind, value, expected in (
+        (b"n", b"0.25", 0.25),
+        (b"str", b"", np.nan),
+    ):  # as a spreadsheet stores them
+        stored = b'<c r="B3" t="%s"><f>B2/2</f><v>%s</v></c>' % (kind, value)
+        with zipfile.ZipFile(tmp_path / "t.xlsx") as old, zipfile.ZipFile(tmp_path / "u.xlsx", "w") as new:
+            for name in old.namelist():
+                new.writestr(name, re.sub(rb'<c r="B3".*?</c>', stored, old.read(name)))
+        np.testing.assert_equal(read_table(tmp_path / "u.xlsx").error.iloc[1], expected)
 
 
 @pytest.mark.parametrize(

@@ -120,10 +120,11 @@ def test_a_refusal_names_the_cause(options, cause):
         sims.plot(sweep(d=[1, 2]), **{"x": "n2", "y": "e1"} | options)
 
 
-def test_the_command_draws_a_folder_of_the_first_release(tmp_path):
+def test_the_command_draws_a_folder_of_the_first_release(tmp_path, capsys):
     store, out = Path(__file__).with_name("store_format_1"), tmp_path / "new" / "figure.svg"
     words = ["plot", str(store), "--x", "n1", "--y", "e1", "e3", "--label", "e3=leak", "--out", str(out)]
     assert main(words) == 0 and b"leak" in out.read_bytes()
+    assert "code that has since changed" in capsys.readouterr().err
 
 
 def test_methods_share_a_panel_and_a_setting_stays_on_one_line():
