@@ -173,7 +173,7 @@ def test_hydras_own_options_run_nothing(shell):
     config = yaml.safe_load(shell("run world=holder --cfg job n2=7").stdout)
     assert (config["d"], config["n2"]) == (2, 7)
     assert "Hydra 1." in shell("run --version").stdout
-    assert "score: dense" in shell("run --help").stdout
+    assert "labels: preference, real" in shell("run --help").stdout
     assert "sims.conf" in shell.spawn("run --info searchpath").stdout  # which turns on logging for good
     assert not shell.files()
 
