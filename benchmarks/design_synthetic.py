@@ -142,7 +142,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=["landscapes", "factors"])
     parser.add_argument("--seeds", type=int, default=8)
-    parser.add_argument("--first-seed", type=int, default=300, help="the defaults were chosen below 300")
+    parser.add_argument("--first-seed", type=int, default=500, help="the defaults were chosen below 500")
     parser.add_argument("--rows", type=int, default=40)
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)

@@ -63,7 +63,7 @@ if __name__ == "__main__":
     parser.add_argument("task", choices=["concrete", "p3ht"])
     parser.add_argument("path")
     parser.add_argument("--seeds", type=int, default=8)
-    parser.add_argument("--first-seed", type=int, default=300, help="the defaults were chosen below 300")
+    parser.add_argument("--first-seed", type=int, default=500, help="the defaults were chosen below 500")
     arguments = parser.parse_args()
     table = read_table(arguments.path)
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)

@@ -29,7 +29,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path")
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--first-seed", type=int, default=300, help="the defaults were chosen below 300")
+    parser.add_argument("--first-seed", type=int, default=500, help="the defaults were chosen below 500")
     arguments = parser.parse_args()
     table = pd.read_csv(arguments.path, sep="\t")
     strands = pd.concat([table.set_index(name)["E-score"] for name in table.columns[:2]])

@@ -14,10 +14,8 @@ import pandas as pd
 from rcgdm.arrays import Array
 from rcgdm.errors import InputError
 
-PREDICTED, UNCERTAINTY = "predicted_reward", "uncertainty"
 LARGEST = 1e100  # squares of anything larger overflow
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")  # text that a spreadsheet would run
-NOTHING = ("", "-", "–", "—", "none", "blank", "control", "untreated", "vehicle")
 SMILES_LETTERS = set("bcfhilnoprs")
 
 
@@ -40,8 +38,8 @@ class Number:
         filled = values[~np.isnan(values)]
         low, high = float(filled.min()), float(filled.max())
         least = float(filled[filled > 0].min(initial=LARGEST))
-        # Settings such as a learning rate span decades. Held-out rows may overturn this first guess.
-        log = bool(high >= 100 * least and crowding(filled) < 0.15)
+        # Settings such as a learning rate span decades, and crowd at the low end of their range.
+        log = bool(low >= 0 and high >= 100 * least and np.median(filled[filled > 0]) < 0.15 * high)
         decimals = (
             0 if role == "integer" else _decimals(filled, 10 * least if log else high - low or abs(high))
         )
@@ -49,7 +47,7 @@ class Number:
         if len(filled) < len(values):
             low = blank = 0.0 if low > 0 else float(math.floor(low - (high - low) / 10) - (low == high))
         offset = least / 2 if low == 0 and high > 0 else 0.0
-        return cls(cells.name, role, low, high, decimals, log and low >= 0, offset, blank)
+        return cls(cells.name, role, low, high, decimals, log, offset, blank)
 
     def read(self, cells: pd.Series) -> Array:
         if self.blank is None:
@@ -112,12 +110,6 @@ class Choice:
     def write(self, values: Array) -> list[Any]:
         items = np.array(self.levels, dtype=object)[values.astype(int)].tolist()
         return ["".join(row) if self.role == "sequence" else _cell(row[0]) for row in items]
-
-    def warp(self, values: Array) -> Array:
-        return values
-
-    def unwarp(self, warped: Array) -> Array:
-        return warped
 
 
 @dataclass(frozen=True)
@@ -210,19 +202,6 @@ def spelling(item: Any) -> str:
     words = re.findall(r"[^\W\d_]{3,}", re.sub(r"\[.*?\]", " ", text))
     is_word = text.casefold() == "no" or any(set(word.casefold()) - SMILES_LETTERS for word in words)
     return text.casefold().removesuffix(".") if is_word else text
-
-
-def means_nothing(level: Any) -> bool:
-    """Whether a level's name says that it is a control."""
-    return str(level).strip().casefold() in NOTHING
-
-
-def crowding(values: Array) -> float:
-    """Where the median of the positive values lies in their range, or 1 if a log scale would be pointless."""
-    positive = values[values > 0]
-    if values.min() < 0 or not len(positive) or positive.max() < 10 * positive.min():
-        return 1.0
-    return float((np.median(positive) - positive.min()) / np.ptp(positive))
 
 
 def _decimals(values: Array, span: float) -> int:

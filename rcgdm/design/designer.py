@@ -1,117 +1,120 @@
 """A fitted model: all that was learned from a table, and what plain Algorithm 1 draws from it."""
 
-from dataclasses import dataclass
+import itertools
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rcgdm.algorithm import Algorithm, Model
 from rcgdm.arrays import Array
-from rcgdm.design.ceilings import Ceiling
-from rcgdm.design.denoiser import AnchoredNetwork, score_from
 from rcgdm.design.encoding import Encoding
-from rcgdm.design.outcome import Outcome
-from rcgdm.design.region import Region
-from rcgdm.design.requirements import Requirements
-from rcgdm.design.reward import GaussianProcess, Posterior, Posteriors
+from rcgdm.design.space import Space
 from rcgdm.design.support import Support
-from rcgdm.process import Process
-from rcgdm.samplers import Exponential
+from rcgdm.design.surrogate import Surrogate
 from rcgdm.streams import Streams
 
-NU = 0.05  # the paper's ν, the noise on the pseudo-labels, in standard deviations of the score
-RISK_OF_FAILURE = 0.25  # the predicted chance from which a candidate is avoided
 PROBES = 256  # designs drawn to assess one target
 BATCH = 8192
 TRUST = ["target", "predicted", "uncertainty", "shift", "off_support", "new"]
 
 
-def algorithm(
-    encoding: Encoding, d: int, device: str, steps: int = 1, floor: float | None = None
-) -> Algorithm:
-    return Algorithm(
-        GaussianProcess(encoding, device, floor),
-        AnchoredNetwork(encoding, steps, device=device),
-        d=d,
-        nu=NU,
-        sampler=Exponential(steps=32),
-        process=Process(t0=0.01, T=8.0),
-        guidance=0.0,
-        denoise=True,
-    )
+@dataclass(frozen=True)
+class Outcome:
+    """A measured column other than the reward."""
+
+    name: Any
+    model: Surrogate
 
 
 @dataclass(frozen=True)
 class Designer:
-    """Designs are `values` here (see encoding.py), and rewards are scores (see scales.py)."""
+    """Designs are `values` here (see encoding.py), and targets are scores (see scales.py)."""
 
-    encoding: Encoding
-    region: Region
+    space: Space
     support: Support
-    reward: Outcome
-    network: dict[str, Array]
-    ladder: Array  # the target scores worth assessing, rising
+    reward: Surrogate
+    outcomes: tuple[Outcome, ...]
+    failures: Surrogate | None  # the chance that a run fails, if the table shows where runs do
     measured: Array  # the keys of the labelled designs
     unmeasured: Array  # the keys of the other rows
     best_rows: Array  # where the local search starts
     unfinished: Array  # the rows that are pending or have failed
-    failures: Posterior | None  # the chance that a run fails, if the table shows where runs do
-    requirements: Requirements
-    ceilings: tuple[Ceiling, ...]
-    library: Array | None  # the only designs to choose from
+    unlabelled: Array  # the designs that the diffusion model learns from
+    ladder: Array  # the targets worth assessing, rising
+    d: int
+    steps: int
+    seed: int
+    network: dict[str, Array] = field(default_factory=dict)  # filled by the first draw
 
     @property
-    def d(self) -> int:
-        return self.network["V"].shape[-1]
+    def encoding(self) -> Encoding:
+        return self.space.encoding
 
     def predict(self, values: Array) -> tuple[Array, Array]:
         """The reward in the user's units, and its uncertainty."""
         return self.reward.predict(self.encoding.encode(values))
 
-    def draw(self, target: float, n: int, streams: Streams, device: str) -> Array:
-        """Plain Algorithm 1, decoded and repaired. The draws that cannot be repaired are missing."""
-        score = score_from(self.network, self.encoding, device)
-        model = Model(Posteriors((self.reward.posterior,)), score, int(self.encoding.widths.sum()))
-        method, draws = algorithm(self.encoding, self.d, device), []
-        for start in range(0, n, BATCH):
-            (x,) = method.sample(model, np.array([target]), min(BATCH, n - start), streams.within(f"{start}"))
-            draws.append(self.region.repair(self.encoding.decode(x)))
-        return np.concatenate(draws)
+    def predict_outcomes(self, values: Array, margins: tuple[int, ...] = ()) -> dict[Any, Array]:
+        """Each outcome's prediction, plus its margin times its uncertainty."""
+        found = {}
+        for outcome, margin in zip(self.outcomes, margins or itertools.repeat(0), strict=False):
+            predicted, uncertainty = outcome.model.predict(self.encoding.encode(values, np.float32))
+            found[outcome.name] = predicted + margin * uncertainty
+        return found
+
+    def meets(self, values: Array, margins: tuple[int, ...] = ()) -> Array:
+        """Which designs are predicted to meet the constraints on outcomes."""
+        limits = [constraint for constraint in self.space.constraints if constraint.on_outcomes]
+        if not limits or not len(values):
+            return np.ones(len(values), bool)
+        outcomes = self.predict_outcomes(values, margins)
+        return np.all([limit.holds(self.encoding, values, outcomes) for limit in limits], axis=0)
 
     def fresh(self, values: Array) -> Array:
         """The distinct designs that have not been measured, in their order."""
         values = self.encoding.distinct(values)
         return values[~np.isin(self.encoding.keys(values), self.measured)]
 
-    def likely_to_fail(self, x: Array) -> Array:
-        if self.failures is None:
-            return np.zeros(len(x), bool)
-        return self.failures.mean(x) > RISK_OF_FAILURE
+    def draw(self, target: float, n: int, streams: Streams, device: str) -> Array:
+        """Plain Algorithm 1, decoded and repaired. The draws that cannot be repaired are missing."""
+        from rcgdm.design import networks  # torch is slow to import, and a small space never needs it
 
-    def assess(self, targets: Array, streams: Streams, device: str) -> pd.DataFrame:
-        """What plain Algorithm 1 gives at each target score. Shared noise keeps the curves smooth."""
+        learner = networks.AnchoredNetwork(self.encoding, self.steps, device=device)
+        method, draws = networks.algorithm(self.reward.score, learner, self.d), []
+        if not self.network:
+            self.network.update(
+                networks.trained(method, self.encoding.encode(self.unlabelled), Streams(self.seed))
+            )
+        for start in range(0, n, BATCH):
+            x = networks.sample(
+                method, self.network, target, min(BATCH, n - start), streams.within(f"{start}")
+            )
+            draws.append(self.space.repair(self.encoding.decode(x)))
+        return np.concatenate(draws)
+
+    def assess(self, targets: Array, device: str) -> pd.DataFrame:
+        """What plain Algorithm 1 gives at each target. Shared noise keeps the curves smooth."""
         rows: list[dict[str, Any]] = []
         for target in targets:
-            rows.append({"target": float(self.reward.scale.outcome(target)), "new": 0.0})
-            if len(values := self.draw(target, PROBES, streams, device)):
+            rows.append({"target": float(self.reward.scale.unbounded(target)), "new": 0.0})
+            if len(values := self.draw(target, PROBES, Streams(self.seed).within("trust"), device)):
                 x = self.encoding.encode(values)
-                mean, std = self.reward.moments(x)
-                predicted, uncertainty = self.reward.summary(mean, std)
+                predicted, uncertainty = self.reward.predict(x)
                 rows[-1] |= {
                     "new": len(self.fresh(values)) / PROBES,
                     "predicted": predicted.mean(),
                     "uncertainty": uncertainty.mean(),
                     "shift": self.support.shift(x),
                     "off_support": self.support.distance(x).mean(),
-                    "cautious_score": mean.mean() - std.mean(),
+                    "merit": self.reward.merit(x, caution=1).mean(),
                 }
-        return pd.DataFrame(rows, columns=[*TRUST, "cautious_score"])
+        return pd.DataFrame(rows, columns=[*TRUST, "merit"])
 
     def choose_target(self, trust: pd.DataFrame) -> float:
-        """The most modest target on the support whose cautious score is about the best."""
+        """The most modest target on the support whose cautious prediction is about the best."""
         if trust["predicted"].isna().all():
             return float(trust["target"].iloc[len(trust) // 2])
         near = trust["off_support"] <= max(self.support.reach, trust["off_support"].min())
-        score = trust["cautious_score"][near & (trust["new"] >= trust["new"][near].max() / 2)]
-        return float(trust["target"][(score >= score.max() - 0.02 * np.ptp(score)).idxmax()])
+        merit = trust["merit"][near & (trust["new"] >= trust["new"][near].max() / 2)]
+        return float(trust["target"][(merit >= merit.max() - 0.02 * np.ptp(merit)).idxmax()])

@@ -20,6 +20,15 @@ MAX_DIMENSION = 2048
 MAX_CELLS = 100_000_000
 
 
+def refuse_too_large(rows: int, width: int, widest: Any) -> None:
+    if width > MAX_DIMENSION or width * rows > MAX_CELLS:
+        raise InputError(
+            f"The table has {rows:,} rows of {width:,} numbers, counting one for each category and for "
+            f"each letter at each position, and the limits are {MAX_DIMENSION:,} a row and {MAX_CELLS:,} "
+            f"in all: use fewer rows, or ignore columns such as {widest!r}."
+        )
+
+
 @dataclass(frozen=True)
 class Encoding:
     columns: tuple[Column, ...]
@@ -28,25 +37,16 @@ class Encoding:
     aliases: tuple[Alias, ...] = ()
 
     @classmethod
-    def fit(
-        cls, columns: tuple[Column, ...], aliases: tuple[Alias, ...], table: pd.DataFrame
-    ) -> tuple["Encoding", Array]:
-        """The encoding of a table, and the table's values."""
-        bare = cls(columns, np.empty(0), np.empty(0), aliases)
-        D = int(bare.widths.sum())
-        if D > MAX_DIMENSION or D * len(table) > MAX_CELLS:
-            widest = max(bare.spans(), key=lambda pair: bare.widths[pair[1]].sum())[0]
-            raise InputError(
-                f"The table has {len(table):,} rows of {D:,} numbers, counting one for each category and for "
-                f"each letter at each position, and the limits are {MAX_DIMENSION:,} a row and {MAX_CELLS:,} "
-                f"in all: use fewer rows, or ignore columns such as {widest.name!r}."
-            )
-        values = bare.read(table)
-        return bare.standardised(values), values
+    def of(cls, columns: tuple[Column, ...], rows: int) -> "Encoding":
+        """An encoding that can read and write, and has yet to be standardised."""
+        bare = cls(columns, np.empty(0), np.empty(0))
+        widest = max(bare.spans(), key=lambda pair: bare.widths[pair[1]].sum())[0]
+        refuse_too_large(rows, int(bare.widths.sum()), widest.name)
+        return bare
 
     def standardised(self, values: Array) -> "Encoding":
-        warped = (column.warp(values[:, slot]) for slot, column in enumerate(self.slots))
-        centre, scale = np.array([(v.mean(), v.std() if np.ptp(v) else abs(v[0]) or 1) for v in warped]).T
+        cells = (c.warp(v) if isinstance(c, Number) else v for c, v in zip(self.slots, values.T, strict=True))
+        centre, scale = np.array([(v.mean(), v.std() if np.ptp(v) else abs(v[0]) or 1) for v in cells]).T
         return replace(self, centre=centre, scale=scale)
 
     def with_numbers(self, slots: Iterable[int], **changes: Any) -> "Encoding":
@@ -100,29 +100,30 @@ class Encoding:
             table.insert(alias.position, alias.name, alias.write(values[:, starts[alias.of]]))
         return table
 
-    def warp(self, values: Array) -> Array:
-        """The values, with each number on its own scale."""
-        return np.column_stack([column.warp(values[:, slot]) for slot, column in enumerate(self.slots)])
-
-    def unwarp(self, warped: Array) -> Array:
-        return np.column_stack([column.unwarp(warped[:, slot]) for slot, column in enumerate(self.slots)])
+    def warp(self, values: Array, back: bool = False) -> Array:
+        """The values with each number on its own scale, or else `back` from there."""
+        values = values.astype(float)
+        for slot, column in enumerate(self.slots):
+            if isinstance(column, Number) and column.log:
+                values[:, slot] = (column.unwarp if back else column.warp)(values[:, slot])
+        return values
 
     def encode(self, values: Array, dtype: type = np.float64) -> Array:
         x: Array = np.zeros((len(values), self.widths.sum()), dtype)
-        for slot, (column, start) in enumerate(zip(self.slots, self.starts, strict=True)):
-            if isinstance(column, Number):
-                x[:, start] = (column.warp(values[:, slot]) - self.centre[slot]) / self.scale[slot]
-            else:
-                x[np.arange(len(x)), start + values[:, slot].astype(int)] = 1
+        for start in range(0, len(x), 65_536):  # a large table has no room for several copies
+            part, rows = values[start : start + 65_536], x[start : start + 65_536]
+            rows[:, self.starts[self.numeric]] = ((self.warp(part) - self.centre) / self.scale)[
+                :, self.numeric
+            ]
+            np.put_along_axis(
+                rows, self.starts[~self.numeric] + part[:, ~self.numeric].astype(int), 1, axis=1
+            )
         return x
 
     def decode(self, x: Array) -> Array:
-        values = np.empty((len(x), len(self.slots)))
-        for slot, (column, start) in enumerate(zip(self.slots, self.starts, strict=True)):
-            if isinstance(column, Number):
-                values[:, slot] = column.unwarp(self.centre[slot] + self.scale[slot] * x[:, start])
-            else:
-                values[:, slot] = x[:, start : start + len(column.levels)].argmax(axis=1)
+        values = self.warp(self.centre + self.scale * x[:, self.starts], back=True)
+        for slot in np.flatnonzero(~self.numeric):
+            values[:, slot] = x[:, self.starts[slot] : self.starts[slot] + self.widths[slot]].argmax(axis=1)
         return values
 
     def keys(self, values: Array) -> Array:

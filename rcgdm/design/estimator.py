@@ -9,7 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import torch
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
@@ -17,11 +16,11 @@ from sklearn.utils.validation import check_is_fitted, check_random_state
 from threadpoolctl import threadpool_limits
 
 from rcgdm.arrays import Array
-from rcgdm.design import faults, inputs, links, screening, store
-from rcgdm.design.columns import PREDICTED, UNCERTAINTY
+from rcgdm.design import inputs, screening, store
 from rcgdm.design.designer import TRUST, Designer
 from rcgdm.design.fitting import fit_designer
-from rcgdm.design.settings import Request, Settings, checked
+from rcgdm.design.inputs import PREDICTED, UNCERTAINTY, Request, Settings, checked
+from rcgdm.design.migrations import MIGRATIONS
 from rcgdm.errors import InputError
 from rcgdm.streams import Streams
 
@@ -40,18 +39,9 @@ class TableWarning(UserWarning):
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """NumPy, SciPy and torch each keep threads that spin. On a busy machine a fit took 20 times longer."""
-    threads = torch.get_num_threads()
+    """NumPy and SciPy each keep threads that spin. On a busy machine a fit took 20 times longer."""
     with threadpool_limits(1):
-        torch.set_num_threads(1)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(threads)
-
-
-def default_candidates(n: int) -> int:
-    return min(max(64 * n, 2048), 65_536)
+        yield
 
 
 def seed_from(random_state: Any) -> Any:
@@ -67,10 +57,8 @@ class Fitted:
 
     designer: Designer
     parameters: dict[str, Any]
-    roles: tuple[Any, ...]
-    trust: dict[str, Array]
-    target: float
     from_frame: bool
+    trust: dict[str, Array]  # the columns of `trust_` and the chosen target, once they have been asked for
 
 
 class RCGDM(RegressorMixin, BaseEstimator):
@@ -123,45 +111,48 @@ class RCGDM(RegressorMixin, BaseEstimator):
         """
         seed = seed_from(self.random_state)
         settings = checked(Settings, **self.get_params(deep=False) | {"random_state": seed})
-        study = inputs.read_study(X, y, unlabeled, preferences, settings)
-        designer = fit_designer(study, settings)
-        streams = Streams(settings.random_state).within("trust")
-        trust = designer.assess(designer.ladder, streams, settings.device)
+        data = inputs.Data.checked(X, y, unlabeled, preferences, settings)
+        designer, notes = fit_designer(data, settings)
         # The designer holds the list to choose from, and the seed is the one that was drawn.
         parameters = self.get_params(deep=False) | {"choose_from": None, "random_state": seed}
         parameters |= {name: getattr(settings, name) or None for name in LISTS}
         parameters |= {name: list(getattr(settings, name).items()) or None for name in MAPPINGS}
-        self._adopt(
-            Fitted(
-                designer,
-                parameters,
-                tuple(study.roles.items()),
-                {name: trust[name].to_numpy() for name in TRUST},
-                designer.choose_target(trust),
-                isinstance(X, pd.DataFrame),
-            )
-        )
+        self._adopt(Fitted(designer, parameters, data.named, {}))
         if not self.held_out_.informative:
-            message = (
-                "On held-out designs the reward model is no better than a constant: do not trust its designs."
-            )
+            message = "Held out, the reward model is no better than a constant: treat its designs as guesses."
             warnings.warn(message, UninformativeRewardWarning, stacklevel=3)
-        for fault in faults.about(designer, study):
-            warnings.warn(fault, TableWarning, stacklevel=3)
+        for note in notes:
+            warnings.warn(note, TableWarning, stacklevel=3)
         return self
 
     def _adopt(self, fitted: Fitted) -> None:
-        designer, encoding = fitted.designer, fitted.designer.encoding
-        self._fitted, self.designer_ = fitted, designer
-        self.roles_, self.n_features_in_ = dict(fitted.roles), len(fitted.roles)
+        self._fitted, self.designer_, self.space_ = fitted, fitted.designer, fitted.designer.space
+        self.roles_, self.n_features_in_ = dict(self.space_.roles), len(self.space_.roles)
         self.__dict__.pop("feature_names_in_", None)  # of an earlier fit
         if fitted.from_frame and all(isinstance(name, str) for name in self.roles_):
             self.feature_names_in_ = np.array(list(self.roles_), dtype=object)
-        self.constraints_ = designer.region.relations.sentences(encoding)
-        self.rules_ = links.sentences(designer.region.links, encoding)
-        self.rules_ += [ceiling.sentence(encoding) for ceiling in designer.ceilings if not ceiling.lifted]
-        self.d_, self.target_, self.scale_ = designer.d, fitted.target, designer.reward.scale.describe()
-        self.held_out_, self.trust_ = designer.reward.held_out, pd.DataFrame(fitted.trust)
+        self.constraints_ = [equation.text for equation in self.space_.equations]
+        self.rules_ = [rule.text for rule in self.space_.constraints if not (rule.is_equation or rule.stated)]
+        reward = fitted.designer.reward
+        self.d_, self.scale_, self.held_out_ = fitted.designer.d, reward.describe(), reward.held_out
+
+    @property
+    def trust_(self) -> pd.DataFrame:
+        return pd.DataFrame({name: self._trust()[name] for name in TRUST})
+
+    @property
+    def target_(self) -> float:
+        return float(self._trust()["chosen"][0])
+
+    @one_thread()
+    def _trust(self) -> dict[str, Array]:
+        """This draws from the diffusion model, and so waits until it is needed."""
+        check_is_fitted(self)
+        if not (trust := self._fitted.trust):
+            table = self.designer_.assess(self.designer_.ladder, self._device())
+            chosen = np.array([self.designer_.choose_target(table)])
+            trust.update({name: table[name].to_numpy() for name in TRUST}, chosen=chosen)
+        return trust
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -186,18 +177,15 @@ class RCGDM(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         seed = self._seed() if random_state is None else seed_from(random_state)
         request = checked(Request, n=n, target=target, candidates=candidates, random_state=seed)
-        designer = self.designer_
-        values = screening.propose(
-            designer,
-            request.n,
-            self._score_of(self.target_ if request.target is None else request.target),
-            request.candidates or default_candidates(request.n),
-            aim=request.target is not None,
-            streams=Streams(request.random_state).within("designs"),
-            device=checked(Settings, device=self.device).device,
-        )
+        designer, given = self.designer_, None if target is None else self._score_of(target)
+
+        def draw(streams: Streams) -> Array:
+            score = self._score_of(self.target_) if given is None else given
+            return screening.drawn(designer, request.n, score, request.screened, streams, self._device())
+
+        values = screening.propose(designer, request, draw)
         designs = designer.encoding.write(values)
-        for name, (predicted, _) in designer.requirements.predictions(designer.encoding, values).items():
+        for name, predicted in designer.predict_outcomes(values).items():
             designs[f"predicted_{name}"] = predicted
         designs[PREDICTED], designs[UNCERTAINTY] = designer.predict(values)
         return designs
@@ -233,10 +221,11 @@ class RCGDM(RegressorMixin, BaseEstimator):
     def assess(self, targets: Sequence[float]) -> pd.DataFrame:
         """The rows of `trust_` for other targets."""
         check_is_fitted(self)
-        settings = checked(Settings, device=self.device, random_state=self._seed())
-        scores = np.array([self._score_of(target) for target in targets])
-        trust = self.designer_.assess(scores, Streams(settings.random_state).within("trust"), settings.device)
+        trust = self.designer_.assess(np.array(list(map(self._score_of, targets))), self._device())
         return trust[TRUST].assign(target=np.asarray(targets, dtype=float))
+
+    def _device(self) -> str:
+        return checked(Settings, device=self.device).device
 
     def _seed(self) -> int:
         """The parameter if it is an integer, and else the seed that `fit` drew."""
@@ -251,9 +240,7 @@ class RCGDM(RegressorMixin, BaseEstimator):
     def _score_of(self, target: float) -> float:
         score = float(self.designer_.reward.scale.score(target))
         if not abs(score) <= FURTHEST:
-            raise InputError(
-                f"The target {target:g} is over {FURTHEST} standard deviations from the mean reward."
-            )
+            raise InputError(f"The target {target:g} is over {FURTHEST} standard deviations from the mean.")
         return score
 
     def save(self, path: str | Path) -> None:
@@ -262,10 +249,10 @@ class RCGDM(RegressorMixin, BaseEstimator):
 
     @classmethod
     def load(cls, path: str | Path, device: str = "auto") -> Self:
-        fitted = store.load(Path(path), Fitted)
+        fitted = store.load(Path(path), Fitted, MIGRATIONS)
         mappings = {name: dict(fitted.parameters[name] or ()) or None for name in MAPPINGS}
         model = cls().set_params(**fitted.parameters | mappings | {"device": device})
-        if fitted.designer.library is not None:
-            model.choose_from = fitted.designer.encoding.write(fitted.designer.library)
+        if fitted.designer.space.listed is not None:
+            model.choose_from = fitted.designer.encoding.write(fitted.designer.space.listed)
         model._adopt(fitted)
         return model

@@ -1,21 +1,15 @@
 """Explicit features of a design, in blocks. The reward model learns how much each block matters."""
 
 import itertools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import torch
 
-from rcgdm.arrays import Array, principal_directions
+from rcgdm.arrays import Array
 from rcgdm.design.encoding import Encoding
-from rcgdm.networks import MLP, Draws, array, tensor
-from rcgdm.optimisers import train
-from rcgdm.streams import Streams
 
 MOTIF_FEATURES = 1024
 LONGEST_SPAN = {1: 1, 2: 8, 3: 5, 4: 4}  # how far a motif of so many letters may stretch, gaps included
-DIRECTIONS = 6  # that the network gives the kernel
-WEIGHT_DECAY = 1.0
 BUMP_FEATURES = 512
 BUMPS = np.linspace(-2.5, 2.5, 6)  # the centres of Gaussian bumps along a standardised number
 
@@ -81,26 +75,3 @@ def features_for(encoding: Encoding) -> Features:
     numbers = encoding.starts[encoding.numeric]
     curved = numbers if len(numbers) * len(BUMPS) <= BUMP_FEATURES else numbers[:0]
     return Features(curved, tuple(motifs), np.empty((encoding.widths.sum(), 0)))
-
-
-def with_network(features: Features, rows: Array, output: bool, streams: Streams, device: str) -> Features:
-    """Add what a ReLU network finds in rows (1, n, D + 1) that end in their label.
-
-    One length scale a column cannot follow a reward that depends on a few mixtures of many columns. The
-    network only supplies coordinates, since its own predictions rise without limit away from the data.
-    """
-    D, batch = rows.shape[2] - 1, 256
-    network = MLP([D, 128, 128, 1], streams).to(device)
-    batches = Draws(streams, device).batches(tensor(rows, device), batch)
-
-    def loss(part: torch.Tensor) -> torch.Tensor:
-        decay = sum(weight.square().sum() for weight in network.weights.parameters()) / rows.shape[1]
-        return torch.mean((network(part[..., :-1]) - part[..., -1:]) ** 2) + WEIGHT_DECAY * decay
-
-    train(network, map(loss, batches), steps=int(np.clip(rows.shape[1] // 8, 400, 8000)), rate=0.01)
-    x = tensor(rows[:, :4096, :-1], device).requires_grad_()
-    gradients = array(torch.autograd.grad(network(x).sum(), x)[0])
-    directions = principal_directions(gradients, min(DIRECTIONS, D // 2))[0]
-    parts = zip(network.weights.parameters(), network.biases.parameters(), strict=True)
-    layers = tuple(array(torch.cat([weight[0], bias[0]])) for weight, bias in parts)
-    return replace(features, directions=directions, layers=layers if output else ())

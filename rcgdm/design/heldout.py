@@ -1,14 +1,14 @@
 """How well the reward model predicts designs that it has not seen. Repeats of a design share a fold."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.stats
 
 from rcgdm.arrays import Array
-from rcgdm.design.censoring import Observations
-from rcgdm.design.reward import GaussianProcess
+from rcgdm.design.kernel import Observations
+from rcgdm.design.regression import GaussianProcess
 from rcgdm.design.scales import Z95, Scale
 from rcgdm.streams import Streams
 
@@ -50,33 +50,37 @@ def _beats_constant(gains: Array, designs: Array) -> bool:
 
 
 def check_labels(
-    learner: GaussianProcess, rows: Array, y: Array, scale: Scale, keys: Array, streams: Streams
+    predict: Callable[[Array, Array], tuple[Array, ...]],
+    y: Array,
+    scale: Scale,
+    keys: Array,
+    streams: Streams,
 ) -> HeldOut:
-    """`rows` (n, D + 1) end in the scores of the outcomes y, and `keys` are equal for repeats of a design."""
+    """`predict(train, test)` gives the test rows' outcomes, and the mean and deviation of their scores.
+
+    `keys` are equal for repeats of a design.
+    """
     rng, designs = streams.generators("folds")[0], np.unique(keys, return_inverse=True)[1]
     results = []
     for held in folds(designs, rng):
-        posterior = learner.regress(rows[~held], streams.within("held out"))
         test = rng.permutation(np.flatnonzero(held))[: 4 * MOST]
-        mean, variance = posterior.moments(rows[test, :-1])
-        results.append((test, mean, np.sqrt(variance + posterior.noise), y[test] - y[~held].mean()))
-    tested, mean, std, constant_miss = map(np.concatenate, zip(*results, strict=True))
+        results.append((test, *predict(~held, test), y[test] - y[~held].mean()))
+    tested, predicted, mean, std, constant_miss = map(np.concatenate, zip(*results, strict=True))
     # A dead row is predicted rightly by any score below the floor.
-    scores = rows[tested, -1]
+    scores = scale.labels(y[tested])
+    miss = np.abs(scores - mean.clip(scale.lowest_score, np.inf))
     censored = Observations.of(scores, scale.lowest_score).censored
-    surprise = np.where(censored, np.maximum(mean - scores, 0), np.abs(mean - scores)) / std
     level = min(1, 0.95 * (1 + 1 / len(tested)))  # the conformal quantile
-    widening = max(1.0, float(np.quantile(surprise, level)) / Z95)
+    widening = max(
+        1.0, float(np.quantile(np.where(censored, miss, np.abs(mean - scores)) / std, level)) / Z95
+    )
 
-    predicted = scale.summary(mean, std)[0]
-    miss = y[tested] - predicted
-    error, constant_error = (float(np.sqrt(np.mean(r**2))) for r in (miss, constant_miss))
+    error, constant_error = (float(np.sqrt(np.mean(r**2))) for r in (y[tested] - predicted, constant_miss))
     # Skill is judged on the model's own scale. In the user's units, a few large outcomes would decide it.
-    score_miss = np.abs(scores - mean.clip(scale.lowest_score, np.inf))
-    constant_score_miss = np.abs(scores - scale.labels(y).mean())
-    relative_error = float(np.linalg.norm(score_miss) / np.linalg.norm(constant_score_miss))
-    informative = relative_error < 1 and _beats_constant(constant_score_miss - score_miss, designs[tested])
-    tested_up_to = float(predicted[np.argsort(-mean)[:PROMISING]].mean())
+    constant_miss = np.abs(scores - scale.labels(y).mean())
+    relative_error = float(np.linalg.norm(miss) / np.linalg.norm(constant_miss))
+    informative = relative_error < 1 and _beats_constant(constant_miss - miss, designs[tested])
+    tested_up_to = float(predicted[np.argsort(-scale.unit * predicted)[:PROMISING]].mean())
     return HeldOut(len(miss), error, constant_error, informative, widening, tested_up_to, relative_error)
 
 

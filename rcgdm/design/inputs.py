@@ -1,90 +1,144 @@
 """Checking what `fit` is given, and bringing it to one form."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 import pandas as pd
 import scipy.sparse
+from pydantic import Field, PositiveInt, ValidationError, field_validator, model_validator
 from sklearn.utils.validation import column_or_1d
 
 from rcgdm.arrays import Array
-from rcgdm.design.columns import listing, numbers
-from rcgdm.design.encoding import Encoding
-from rcgdm.design.roles import OUTCOME, build_columns, infer_roles
-from rcgdm.design.settings import Settings
+from rcgdm.design.columns import numbers
 from rcgdm.errors import InputError
+from rcgdm.options import Options
 
 FEWEST_LABELS = 20
 MAX_PAIRS = 50_000
-MAX_OUTCOMES = 6
 MAX_LIBRARY = 1_000_000
+PREDICTED, UNCERTAINTY = "predicted_reward", "uncertainty"
+UNLABELLED, LISTED = "unlabelled designs", "designs to choose from"
+MAX_DESIGNS = 10_000
+MAX_CANDIDATES = 200_000
+Checked = TypeVar("Checked", bound=Options)
+
+
+class Settings(Options):
+    minimize: bool = False
+    ignore: list[Any] = Field(default_factory=list)
+    roles: dict[Any, str] = Field(default_factory=dict)
+    fix: dict[Any, Any] = Field(default_factory=dict)
+    bounds: dict[Any, Any] = Field(default_factory=dict)
+    levels: dict[Any, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+    require: list[str] = Field(default_factory=list)
+    choose_from: Any = None
+    free: list[Any] = Field(default_factory=list)
+    d: PositiveInt | None = None
+    steps: int | None = Field(None, ge=1, le=1_000_000)
+    device: str = Field("cpu", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    random_state: int = Field(0, ge=0)
+
+    @field_validator("require", mode="before")
+    @classmethod
+    def _one_or_several(cls, formulas: Any) -> Any:
+        return [formulas] if isinstance(formulas, str) else formulas
+
+    @field_validator("device")
+    @classmethod
+    def _present(cls, device: str) -> str:
+        if device.startswith("cuda"):
+            from rcgdm.networks import has_usable_gpu  # torch is slow to import
+
+            if not has_usable_gpu(device):
+                raise ValueError("PyTorch finds no GPU, so use cpu or auto")
+        return device
+
+
+class Request(Options):
+    """The arguments of `propose`."""
+
+    n: int = Field(ge=1, le=MAX_DESIGNS)
+    target: float | None = None
+    candidates: int | None = Field(None, ge=1, le=MAX_CANDIDATES)
+    random_state: int = Field(0, ge=0)
+
+    @model_validator(mode="after")
+    def _enough(self) -> "Request":
+        if self.candidates is not None and self.candidates < self.n:
+            raise ValueError(f"{self.n} designs cannot be chosen from {self.candidates} candidates")
+        return self
+
+    @property
+    def screened(self) -> int:
+        return self.candidates or min(max(64 * self.n, 2048), 65_536)
+
+    def draws(self, space: Any) -> bool:
+        """Whether the diffusion model is needed: a small space is ranked whole, if anything is screened."""
+        return space.listed is None and (self.screened == self.n or not space.is_small)
+
+
+def checked(kind: type[Checked], **given: Any) -> Checked:
+    """The options, where None stands for the default."""
+    try:
+        return kind(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        subject = f"{first['loc'][0]} cannot be {first['input']!r}: " if first["loc"] else ""
+        raise InputError(f"{subject}{reason}.") from None
 
 
 @dataclass(frozen=True)
-class Study:
-    """The user's data, read as designs: the table's own rows, and then the unlabelled designs."""
+class Data:
+    """What `fit` was given."""
 
-    encoding: Encoding
-    values: Array
-    index: pd.Index
-    own_rows: int
-    roles: dict[Any, str]  # of every column, or why it is ignored
+    table: pd.DataFrame
+    named: bool  # whether the columns came with names, by which the user can tell that one is left out
     rewards: Array | None  # NaN where there is none
+    reward_name: str
     pairs: Array | None  # in place of rewards: the rows of a winner and of its loser
-    outcomes: dict[Any, Array]  # other measured columns, for the table's own rows
-    library: Array | None
+    unlabeled: pd.DataFrame | None
+    listed: pd.DataFrame | None  # the only designs to choose from
 
-    @property
-    def labelled(self) -> Array:
-        return np.asarray(self.pairs) if self.rewards is None else np.flatnonzero(~np.isnan(self.rewards))
-
-    @property
-    def failed(self) -> Array:
-        """Up to the last row with a reward, which rows lack one. The rows after it count as pending."""
-        return np.zeros(0, bool) if self.rewards is None else np.isnan(self.rewards[: self.labelled[-1] + 1])
-
-
-def read_study(X: Any, y: Any, unlabeled: Any, preferences: Any, settings: Settings) -> Study:
-    table = own = as_frame(X)
-    if y is None and preferences is None:
-        raise InputError(
-            "Give either rewards or preferences: fit requires y to be passed, but the target y is None."
+    @classmethod
+    def checked(cls, X: Any, y: Any, unlabeled: Any, preferences: Any, settings: Settings) -> "Data":
+        table = as_frame(X)
+        if y is None and preferences is None:
+            raise InputError(
+                "Give either rewards or preferences: fit requires y to be passed, but the target y is None."
+            )
+        if y is not None and preferences is not None:
+            raise InputError("Give either rewards or preferences, and not both.")
+        if preferences is not None and settings.minimize:
+            raise InputError("Preferences already say which design is better, so they cannot be minimised.")
+        listed = _named_like(table, settings.choose_from, LISTED)
+        if listed is not None and len(listed) > MAX_LIBRARY:
+            raise InputError(f"There can be at most {MAX_LIBRARY:,} {LISTED}, not {len(listed):,}.")
+        return cls(
+            table,
+            isinstance(X, pd.DataFrame),
+            None if y is None else rewards(y, table),
+            str(getattr(y, "name", "y")),
+            None if preferences is None else pairs(preferences, len(table)),
+            _named_like(table, unlabeled, UNLABELLED),
+            listed,
         )
-    if y is not None and preferences is not None:
-        raise InputError("Give either rewards or preferences, and not both.")
-    if preferences is not None and settings.minimize:
-        raise InputError("Preferences already say which design is better, so they cannot be minimised.")
-    y = None if y is None else rewards(y, table)
-    # An array of designs has no names to show that a column is gone.
-    named = isinstance(X, pd.DataFrame)
-    kept = [*settings.fix, *settings.bounds, *settings.levels, *settings.free] if named else table.columns
-    roles, ignored = infer_roles(table, settings.ignore, settings.roles, kept, y)
-    if named and y is not None:
-        refuse_copies(table[list(roles)], y)
-    outcomes = {name: rewards(table[name], table, "value") for name in roles if roles[name] == OUTCOME}
-    if len(outcomes) > MAX_OUTCOMES:
-        raise InputError(f"At most {MAX_OUTCOMES} columns can be outcomes, not {len(outcomes)}: ignore some.")
-    inputs = [name for name in roles if name not in outcomes]
-    if not inputs:
-        reasons = "; ".join(f"{name!r}: {reason}" for name, reason in ignored.items())
-        raise InputError(f"Every column is ignored ({reasons}), so there is nothing to design.")
 
-    if unlabeled is not None:
-        table = joined(table, unlabeled, inputs)
-        y = None if y is None else np.pad(y, (0, len(table) - len(y)), constant_values=np.nan)
-    listed = None if settings.choose_from is None else _library(own, settings, inputs)
-    columns, aliases = build_columns(table, roles, settings.roles, settings.free, listed)
-    encoding, values = Encoding.fit(columns, aliases, table)
-    library = None
-    if listed is not None:
-        _require_columns(listed, [column.name for column in columns], "designs to choose from")
-        library = encoding.read(listed)
-    roles |= {column.name: column.role for column in columns}
-    roles |= {alias.name: f"another name for {alias.of}" for alias in aliases}
-    roles = {name: roles.get(name) or f"ignored ({ignored[name]})" for name in own.columns.tolist()}
-    compared = None if preferences is None else pairs(preferences, len(own))
-    return Study(encoding, values, table.index, len(own), roles, y, compared, outcomes, library)
+    @property
+    def standing(self) -> Array:
+        """Each row's reward or else its share of wins, and NaN if it has neither."""
+        if self.pairs is None:
+            return np.asarray(self.rewards)
+        wins, losses = (np.bincount(side, minlength=len(self.table)) for side in self.pairs.T)
+        return np.where(wins + losses, (wins + 0.5) / (wins + losses + 1), np.nan)
+
+    def designs(self, inputs: list[Any]) -> pd.DataFrame:
+        """The table's inputs, with the unlabelled designs below them."""
+        if self.unlabeled is None:
+            return self.table[inputs]
+        both = [self.table[inputs], with_columns(self.unlabeled, inputs, UNLABELLED)]
+        return pd.concat(both).rename_axis(index=self.table.index.name)
 
 
 def as_frame(X: Any) -> pd.DataFrame:
@@ -137,21 +191,6 @@ def rewards(y: Any, table: pd.DataFrame, noun: str = "reward") -> Array:
     return values
 
 
-def refuse_copies(inputs: pd.DataFrame, rewards: Array) -> None:
-    """Stops if the reward is one of the inputs, or the mean of some that are its repeated measurements."""
-    known = np.flatnonzero(~np.isnan(rewards))[:2048]
-    columns = inputs.iloc[known].select_dtypes("number").astype(float).reset_index(drop=True)
-    y = rewards[known]
-    with np.errstate(all="ignore"):  # a constant column has no correlation
-        correlations = columns.corrwith(pd.Series(y))
-    alike = correlations[correlations > 0.8].sort_values(ascending=False).index.tolist()
-    for count in range(1, len(alike) + 1):
-        # A mean was probably rounded.
-        if np.allclose(columns[alike[:count]].mean(axis=1), y, rtol=0, atol=0.05 * y.std() * (count > 1)):
-            what = repr(alike[0]) if count == 1 else f"the mean of {listing(alike[:count])}"
-            raise InputError(f"The reward is also among the inputs, as {what}: ignore what is measured.")
-
-
 def pairs(preferences: Any, rows: int) -> Array:
     """(pairs, 2) positions of a winner and its loser."""
     if isinstance(preferences, pd.DataFrame) and {"winner", "loser"} <= set(preferences.columns):
@@ -170,33 +209,18 @@ def pairs(preferences: Any, rows: int) -> Array:
     return index
 
 
-def joined(table: pd.DataFrame, unlabeled: Any, inputs: list[Any]) -> pd.DataFrame:
-    """The table's inputs, with more designs below them."""
-    extra = _named_like(table, unlabeled, "unlabelled designs")
-    _require_columns(extra, inputs, "unlabelled designs")
-    return pd.concat([table[inputs], extra[inputs]]).rename_axis(index=table.index.name)
-
-
-def _library(table: pd.DataFrame, settings: Settings, inputs: list[Any]) -> pd.DataFrame:
-    """The designs to choose from. They need not list a column that is fixed, or that never varies."""
-    listed = _named_like(table, settings.choose_from, "designs to choose from")
-    if len(listed) > MAX_LIBRARY:
-        raise InputError(f"There can be at most {MAX_LIBRARY:,} designs to choose from, not {len(listed):,}.")
-    for name in inputs:
-        if name not in listed and (name in settings.fix or table[name].nunique(dropna=False) == 1):
-            listed[name] = settings.fix.get(name, table[name].iloc[0])
-    return listed
-
-
-def _named_like(table: pd.DataFrame, designs: Any, what: str) -> pd.DataFrame:
+def _named_like(table: pd.DataFrame, designs: Any, what: str) -> pd.DataFrame | None:
+    if designs is None:
+        return None
     frame = as_frame(designs)
     if not isinstance(designs, pd.DataFrame) and frame.shape[1] == table.shape[1]:
         frame = frame.set_axis(table.columns, axis=1)
-    labels = pd.Index([f"{label} of the {what}" for label in frame.index], name=frame.index.name)
-    return frame.set_axis(labels).copy()
+    return frame.set_axis(
+        pd.Index([f"{label} of the {what}" for label in frame.index], name=frame.index.name)
+    )
 
 
-def _require_columns(designs: pd.DataFrame, names: list[Any], what: str) -> None:
-    missing = [name for name in names if name not in designs.columns]
-    if missing:
+def with_columns(designs: pd.DataFrame, names: list[Any], what: str) -> pd.DataFrame:
+    if missing := [name for name in names if name not in designs.columns]:
         raise InputError(f"The {what} lack the column {missing[0]!r}: add it, or ignore it.")
+    return designs[names]

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 import scipy.optimize
-import torch
-from torch import Tensor
+import scipy.sparse
+import scipy.special
 
 from rcgdm.arrays import Array
-from rcgdm.design.censoring import Observations
 from rcgdm.design.encoding import Encoding
 from rcgdm.design.features import Features
 
@@ -18,21 +17,62 @@ LEAST_NOISE = 1e-5  # as a share of the reward's variance
 # How far a slot's log length scale is expected to stray from the shared one. A few rows for each level of a
 # category say little about its own scale, and fitting one freely lost yield on reaction screens.
 NUMBER_SPREAD, CATEGORY_SPREAD = 0.8, 0.3
+DAMPING = 0.7  # all rows are updated at once, which overshoots without it
 
 
-def matern(a: Tensor, b: Tensor) -> Tensor:
-    """The Matérn-5/2 kernel between the rows of a and the rows of b."""
-    squared = torch.addmm(a.square().sum(dim=1)[:, None] + b.square().sum(dim=1), a, b.T, alpha=-2)
-    squared = 5 * squared.clamp(min=1e-30)  # the root has no derivative at zero
-    r = squared.sqrt()
-    return (1 + r + squared / 3) * torch.exp(-r)
+@dataclass(frozen=True)
+class Observations:
+    """Labels, of which some say only "at or below the floor", as a dead variant or a failed reaction does.
+
+    Expectation propagation replaces each of those by a Gaussian stand-in: a value, and a variance on top of
+    the measurement's noise. Ordinary regression on the stand-ins then approximates the censored likelihood.
+    """
+
+    y: Array  # (n,): the label, or its stand-in
+    extra_variance: Array  # (n,): zero for a label that is not censored
+    censored: Array  # (n,)
+    floor: float
+
+    @classmethod
+    def of(cls, y: Array, floor: float | None = None) -> "Observations":
+        if floor is None:
+            return cls(y, np.zeros(len(y)), np.zeros(len(y), bool), -np.inf)
+        return cls(np.maximum(y, floor), np.zeros(len(y)), y <= floor + 1e-5, floor)
+
+    def updated(self, mean: Array, variance: Array, noise: float) -> "Observations":
+        """Better stand-ins, given the mean and variance of each label as the other rows predict it."""
+        std = np.sqrt(variance)
+        z = (self.floor - mean) / std
+        hazard = np.sqrt(2 / np.pi) / scipy.special.erfcx(-z.clip(-30, 20) / np.sqrt(2))  # φ(z) / Φ(z)
+        # Learning that the label lies below the floor removes this share of its variance.
+        removed = (hazard * (hazard + z.clip(-30, 20))).clip(1e-6, 1 - 1e-6)
+        new_y = mean - std * hazard / removed
+        new_precision = DAMPING / (variance * (1 - removed) / removed + noise)
+        old_precision = (1 - DAMPING) / (self.extra_variance + noise)
+        precision = old_precision + new_precision
+        return Observations(
+            np.where(self.censored, (old_precision * self.y + new_precision * new_y) / precision, self.y),
+            np.where(self.censored, 1 / precision - noise, 0),
+            self.censored,
+            self.floor,
+        )
 
 
-def inverse(matrix: Array) -> Array:
-    """The inverse of a positive definite matrix."""
+def _distances(a: Array, b: Array) -> Array:
+    """Between the rows of a and the rows of b, times the √5 of the Matérn-5/2 kernel."""
+    squared = np.sum(a**2, axis=1)[:, None] + np.sum(b**2, axis=1) - 2 * a @ b.T
+    return np.sqrt(5 * squared.clip(0))
+
+
+def _matern(r: Array) -> Array:
+    return (1 + r + r * r / 3) * np.exp(-r)
+
+
+def inverse(matrix: Array) -> tuple[Array, float]:
+    """The inverse of a positive definite matrix, and the logarithm of its determinant."""
     factor = scipy.linalg.cholesky(matrix, lower=True, check_finite=False)
     lower = scipy.linalg.lapack.dpotri(factor, lower=True)[0]
-    return lower + np.tril(lower, -1).T
+    return lower + np.tril(lower, -1).T, 2 * float(np.log(factor.diagonal()).sum())
 
 
 @dataclass(frozen=True)
@@ -55,8 +95,8 @@ class Basis:
         return self._kernel(x) @ (self.whitening @ kernel) + self._explicit(x) @ explicit
 
     def _kernel(self, x: Array) -> Array:
-        points = (self.features.coordinates(x), self.centres)
-        return matern(*(torch.from_numpy(rows / self.length_scales) for rows in points)).numpy()
+        points = self.features.coordinates(x)
+        return _matern(_distances(points / self.length_scales, self.centres / self.length_scales))
 
     def _explicit(self, x: Array) -> Array:
         return np.hstack([*self.features(x), np.ones((len(x), 1))]) - np.append(self.means, 0)
@@ -69,7 +109,8 @@ class Prior:
     variances: Array  # of one weight in each block
     noise: float
     observations: Observations  # of the rows that the prior was fitted to
-    left_out: tuple[Array, Array]  # the mean and variance of each of their labels, given the others
+    covariance: Array  # of their labels
+    left_out: tuple[Array, Array]  # the mean and variance of each label, given the others
 
 
 class Evidence:
@@ -81,13 +122,13 @@ class Evidence:
     """
 
     def __init__(self, points: Array, features: Features, encoding: Encoding, pairs: Array | None) -> None:
-        self.features, self.pairs = features, pairs
-        blocks = features(points)
+        self.features, self.points, blocks = features, features.coordinates(points), features(points)
         self.means = [block.mean(axis=0) for block in blocks]
-        centred = [torch.from_numpy(block - mean) for block, mean in zip(blocks, self.means, strict=True)]
-        self.powers = np.array([float(block.square().sum()) / len(block) or 1 for block in centred])
+        centred = [block - mean for block, mean in zip(blocks, self.means, strict=True)]
+        self.powers = np.array([np.sum(block**2) / len(block) or 1 for block in centred])
         self.grams = [block @ block.T / power for block, power in zip(centred, self.powers, strict=True)]
-        self.points = torch.from_numpy(features.coordinates(points))
+        each = scipy.sparse.eye_array(len(points), format="csr")
+        self.contrasts = None if pairs is None else each[pairs[:, 0]] - each[pairs[:, 1]]
 
         slots, learned = len(encoding.widths), self.points.shape[1] - int(encoding.widths.sum())
         self.scales = P = slots + learned
@@ -99,49 +140,50 @@ class Evidence:
         own = [CATEGORY_SPREAD if column.role == "category" else NUMBER_SPREAD for column in encoding.slots]
         self.spread = np.array([*own, *[1.0] * learned, 1.0, *[2.0] * (len(blocks) + 2)])
 
-    def length_scales(self, logs: Tensor) -> Tensor:
-        return torch.exp(logs[self.scale_of] + logs[self.scales])
+    def length_scales(self, logs: Array) -> Array:
+        return np.exp(logs[self.scale_of] + logs[self.scales])
 
-    def covariance(self, logs: Tensor) -> Tensor:
-        """Of the labels, with their noise."""
-        height, *heights, noise = logs[self.scales + 1 :].exp()
+    def parts(self, logs: Array) -> tuple[Array, Array, list[Array], Array]:
+        """The scaled points, their distances, the kernel's terms, and the covariance of the noisy labels."""
+        *heights, noise = np.exp(logs[self.scales + 1 :])
         scaled = self.points / self.length_scales(logs)
-        K = height * matern(scaled, scaled) + 1  # the 1 is the variance of the mean reward
-        for block_height, gram in zip(heights, self.grams, strict=True):
-            K = K + block_height * gram
-        if self.pairs is not None:
-            winners, losers = self.pairs.T
-            K = K[winners] - K[losers]
-            K = K[:, winners] - K[:, losers]
-        return K + torch.diag(noise.expand(len(K)))
+        r = _distances(scaled, scaled)
+        terms = [height * gram for height, gram in zip(heights, [_matern(r), *self.grams], strict=True)]
+        K = sum(terms, np.ones(1))  # the 1 is the variance of the mean reward
+        if self.contrasts is not None:
+            K = self.contrasts @ (self.contrasts @ K).T
+        return scaled, r, terms, K + noise * np.eye(len(K))
 
-    @torch.enable_grad()
+    def loss(self, z: Array, observations: Observations) -> tuple[float, Array]:
+        """−2 log posterior and its gradient, where z counts prior standard deviations from the guess."""
+        logs = self.guess + self.spread * z
+        scaled, r, terms, K = self.parts(logs)
+        precision, log_determinant = inverse(K + np.diag(observations.extra_variance))
+        alpha = precision @ observations.y
+        W = precision - np.outer(alpha, alpha)  # the derivative in K
+        by_noise = np.exp(logs[-1]) * np.trace(W)
+        if self.contrasts is not None:
+            W = self.contrasts.T @ (self.contrasts.T @ W).T
+        B = W * (1 + r) * np.exp(logs[self.scales + 1] - r) * 10 / 3
+        by_scale = np.bincount(self.scale_of, B.sum(axis=1) @ scaled**2 - np.sum(B @ scaled * scaled, axis=0))
+        gradient = np.r_[by_scale, by_scale.sum(), [np.vdot(W, term) for term in terms], by_noise]
+        return alpha @ observations.y + log_determinant + z @ z, self.spread * gradient + 2 * z
+
     def maximise(self, observations: Observations, start: Array) -> Array:
-        y, extra = torch.from_numpy(observations.y), torch.from_numpy(observations.extra_variance)
-        guess, spread = torch.from_numpy(self.guess), torch.from_numpy(self.spread)
-
-        def loss(point: Array) -> tuple[float, Array]:
-            """−2 times the log posterior, at a point that counts prior standard deviations from the guess."""
-            z = torch.tensor(point, requires_grad=True)
-            factor = torch.linalg.cholesky(self.covariance(guess + spread * z) + torch.diag(extra))
-            white = torch.linalg.solve_triangular(factor, y[:, None], upper=False)
-            value = white.square().sum() + 2 * factor.diagonal().log().sum() + z @ z
-            return value.item(), torch.autograd.grad(value, z)[0].numpy()
-
         limits = [(-3.0, 7.0)] * self.scales + [(-2.0, 2.0)] + [(-14.0, 6.0)] * (len(self.grams) + 1)
         bounds = (np.array([*limits, (np.log(LEAST_NOISE), 2.0)]).T - self.guess) / self.spread
         options = {"maxiter": 30, "ftol": 1e-4}
         z = (start - self.guess) / self.spread
-        best = scipy.optimize.minimize(loss, z, jac=True, bounds=bounds.T, options=options)
+        best = scipy.optimize.minimize(
+            self.loss, z, (observations,), jac=True, bounds=bounds.T, options=options
+        )
         return self.guess + self.spread * best.x
 
     def basis(self, logs: Array) -> Basis:
-        length_scales = self.length_scales(torch.from_numpy(logs))
-        scaled = self.points / length_scales
-        spectrum, axes = np.linalg.eigh(matern(scaled, scaled).numpy())
+        spectrum, axes = np.linalg.eigh(_matern(self.parts(logs)[1]))
         kept = spectrum > 1e-10 * spectrum[-1]
         whitening, means = axes[:, kept] / np.sqrt(spectrum[kept]), np.concatenate(self.means)
-        return Basis(self.features, means, length_scales.numpy(), self.points.numpy(), whitening)
+        return Basis(self.features, means, self.length_scales(logs), self.points, whitening)
 
 
 def fit_prior(evidence: Evidence, observations: Observations) -> Prior:
@@ -150,18 +192,20 @@ def fit_prior(evidence: Evidence, observations: Observations) -> Prior:
     for _ in range(3 if censored else 1):
         logs = evidence.maximise(observations, logs)
         height, *heights, noise = np.exp(logs[evidence.scales + 1 :]).tolist()
-        covariance = evidence.covariance(torch.from_numpy(logs)).numpy()
+        covariance = evidence.parts(logs)[-1]
         for _ in range(5 if censored else 0):
             observations = observations.updated(*_left_out(covariance, observations), noise)
     basis = evidence.basis(logs)
     sizes = np.array([basis.whitening.shape[1], *map(len, evidence.means), 1])
     variances = np.array([height, *heights / evidence.powers, 1])
-    return Prior(basis, sizes, variances, noise, observations, _left_out(covariance, observations))
+    return Prior(
+        basis, sizes, variances, noise, observations, covariance, _left_out(covariance, observations)
+    )
 
 
 def _left_out(covariance: Array, observations: Observations) -> tuple[Array, Array]:
     """The mean and variance of each label given all the others, which one inverse gives for every row."""
-    precision = inverse(covariance + np.diag(observations.extra_variance))
+    precision, _ = inverse(covariance + np.diag(observations.extra_variance))
     variance = 1 / precision.diagonal()
     mean = observations.y - variance * (precision @ observations.y)
     return mean, (variance - observations.extra_variance).clip(LEAST_NOISE)

@@ -6,7 +6,6 @@ All of these are one thing here: with this level, that slot keeps to the values 
 
 import itertools
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,61 +13,42 @@ import pandas as pd
 from scipy.special import gammaln, logsumexp
 
 from rcgdm.arrays import Array
-from rcgdm.design.columns import LARGEST, Choice, Number, listing, means_nothing
+from rcgdm.design.columns import LARGEST, Choice, Number, listing
 from rcgdm.design.encoding import Encoding
+from rcgdm.design.space import Constraint
 
 FALSE_ALARM = 0.002  # the chance that a table of independent columns shows some link
 CLEAR_GAP = 0.2  # of a number's range, which a level has to stay out of
 MOST_LEADERS = 48
 MOST_FOLLOWERS = 512
+NOTHING = ("", "-", "–", "—", "none", "blank", "control", "untreated", "vehicle")
+Interval = tuple[float, float, float]  # a level of the leader, and the least and greatest value with it
 
 
-@dataclass(frozen=True)
-class Link:
-    """Where slot `leader` has the value `level`, slot `follower` lies between `low` and `high`."""
+def link(encoding: Encoding, leader: int, follower: int, intervals: list[Interval]) -> Constraint:
+    def shown(slot: int, value: float) -> str:
+        cell = np.array(encoding.slots[slot].write(np.array([[value]])), dtype=object).item()
+        return repr("" if pd.isna(cell) else cell)
 
-    leader: int
-    level: float
-    follower: int
-    low: float
-    high: float
-    choices: tuple[int, ...] = ()  # if the follower is a category, the levels that it may have
+    def allowed(low: float, high: float) -> str:
+        if low == high:
+            return shown(follower, low)
+        if low == -LARGEST:
+            return f"at most {high:g}"
+        return f"at least {low:g}" if high == LARGEST else f"{low:g} to {high:g}"
 
-    def applies(self, values: Array) -> Array:
-        return values[:, self.leader] == self.level
-
-    def broken(self, values: Array) -> Array:
-        cells = values[:, self.follower]
-        inside = np.isin(cells, self.choices) if self.choices else (self.low <= cells) & (cells <= self.high)
-        return self.applies(values) & ~inside
-
-    def clause(self, encoding: Encoding) -> str:
-        def shown(slot: int, *values: float) -> str:
-            cells = encoding.slots[slot].write(np.array(values)[:, None])
-            return listing("" if pd.isna(cell) else cell for cell in np.array(cells, dtype=object).tolist())
-
-        if self.choices or self.low == self.high:
-            allowed = shown(self.follower, *(self.choices or [self.low]))
-        elif self.low == -LARGEST:
-            allowed = f"at most {self.high:g}"
-        else:
-            allowed = f"at least {self.low:g}" if self.high == LARGEST else f"{self.low:g} to {self.high:g}"
-        return f"{allowed} with {shown(self.leader, self.level)}"
+    details = "; ".join(
+        f"{listing((allowed(*ends) for _, *ends in group), show=str)} with {shown(leader, level)}"
+        for level, group in itertools.groupby(intervals, key=lambda interval: interval[0])
+    )
+    text = f"{encoding.slots[follower].name} to the values seen with each {encoding.slots[leader].name}"
+    text += f" ({details})" if len(details) < 160 else ""
+    return Constraint(text, "sum", tuple(intervals), (follower,), leader=leader)
 
 
-def sentences(links: tuple[Link, ...], encoding: Encoding) -> list[str]:
-    """One sentence for each pair of columns."""
-    pairs: dict[tuple[int, int], list[str]] = {}
-    for link in links:
-        pairs.setdefault((link.leader, link.follower), []).append(link.clause(encoding))
-    found = []
-    for (leader, follower), clauses in pairs.items():
-        details = "; ".join(clauses)
-        subject = (
-            f"{encoding.slots[follower].name} to the values seen with each {encoding.slots[leader].name}"
-        )
-        found.append(f"{subject} ({details})" if len(details) < 160 else subject)
-    return found
+def means_nothing(level: Any) -> bool:
+    """Whether a level's name says that it is a control."""
+    return str(level).strip().casefold() in NOTHING
 
 
 def determines(leader: Array, follower: Array, tests: int = 1, exceptions: int = 0) -> bool:
@@ -84,45 +64,38 @@ def determines(leader: Array, follower: Array, tests: int = 1, exceptions: int =
 
 
 def find_links(
-    encoding: Encoding, values: Array, levelled: Collection[int], free: Collection[Any]
-) -> tuple[Link, ...]:
-    """`values` holds distinct designs, and the numbers in the slots `levelled` have only a few values."""
-    slots = [
-        slot
-        for slot, column in enumerate(encoding.slots)
-        if column.role != "sequence" and column.name not in free and np.ptp(values[:, slot])
-    ]
-    leaders = [slot for slot in slots if not encoding.numeric[slot] or slot in levelled]
-    if not leaders:
-        return ()
-    followers = slots[:MOST_FOLLOWERS]
-    codes = {slot: np.unique(values[:, slot], return_inverse=True) for slot in {*leaders, *followers}}
+    encoding: Encoding, values: Array, slots: list[int], levelled: Collection[int]
+) -> list[Constraint]:
+    """Among these slots of distinct designs. The slots in `levelled` have only a few values."""
+    followers = [slot for slot in slots if encoding.slots[slot].role != "sequence"]
+    leaders, followers = [slot for slot in followers if slot in levelled], followers[:MOST_FOLLOWERS]
+    codes = {
+        slot: np.unique(values[:, slot], return_inverse=True) for slot in leaders and {*leaders, *followers}
+    }
     tests, typing_errors = min(len(leaders), MOST_LEADERS) * len(followers), 1 + len(values) // 100
-    links: list[Link] = []
+    links: list[Constraint] = []
     settled: set[int] = set()  # these are no choice of their own, so they need no further links
     # A leader with more levels goes first, since it may settle one with fewer.
     leaders.sort(key=lambda slot: (-len(codes[slot][0]), encoding.numeric[slot]))
     for leader in itertools.islice((slot for slot in leaders if slot not in settled), MOST_LEADERS):
         levels, groups = codes[leader]
-        for follower in followers:
-            seen, cells = codes[follower]
-            if follower == leader or follower in settled:
-                continue
+        for follower in [slot for slot in followers if slot != leader and slot not in settled]:
+            (seen, cells), intervals = codes[follower], []
             if len(seen) <= len(levels) and determines(groups, cells, tests, typing_errors):
                 settled.add(follower)
-                usual = seen[_commonest(groups, cells)]
-                for level, value in zip(levels.tolist(), usual.tolist(), strict=True):
-                    choices = () if encoding.numeric[follower] else (int(value),)
-                    links.append(Link(leader, level, follower, value, value, choices))
+                # What an earlier leader seemed to say about this slot came through the one that settles it.
+                links = [earlier for earlier in links if earlier.slots != (follower,)]
+                usual = seen[_commonest(groups, cells)].tolist()
+                intervals = list(zip(levels.tolist(), usual, usual, strict=True))
             elif not encoding.numeric[leader]:
                 narrower = _ranges if encoding.numeric[follower] else _subsets
-                links += narrower(encoding, values, leader, follower, tests * len(levels))
-    # What an earlier leader seemed to say about a settled slot came through the slot that settles it.
-    last_leader = {link.follower: link.leader for link in links if link.follower in settled}
-    return tuple(link for link in links if last_leader.get(link.follower, link.leader) == link.leader)
+                intervals = list(narrower(encoding, values, leader, follower, tests * len(levels)))
+            if intervals:
+                links.append(link(encoding, leader, follower, intervals))
+    return links
 
 
-def _ranges(encoding: Encoding, values: Array, leader: int, follower: int, tests: int) -> Iterator[Link]:
+def _ranges(encoding: Encoding, values: Array, leader: int, follower: int, tests: int) -> Iterator[Interval]:
     """Controls keep their amount. If another level clearly keeps to a part of the range, then all do."""
     category, number = encoding.slots[leader], encoding.slots[follower]
     assert isinstance(category, Choice) and isinstance(number, Number)
@@ -155,19 +128,19 @@ def _ranges(encoding: Encoding, values: Array, leader: int, follower: int, tests
             least = -LARGEST if least == low.min() else least
             greatest = LARGEST if greatest == high.max() else greatest
         if (least, greatest) != (-LARGEST, LARGEST):
-            yield Link(leader, level, follower, least, greatest)
+            yield level, least, greatest
 
 
-def _subsets(encoding: Encoding, values: Array, leader: int, follower: int, tests: int) -> Iterator[Link]:
+def _subsets(encoding: Encoding, values: Array, leader: int, follower: int, tests: int) -> Iterator[Interval]:
     """The levels that were seen with clearly too few of another category's levels."""
     counts = np.zeros(encoding.widths[[leader, follower]])
     np.add.at(counts, tuple(values[:, [leader, follower]].astype(int).T), 1)
     rows, seen, totals = counts.sum(axis=1), counts > 0, counts.sum(axis=0)
     log_chance = _log_choose(seen @ totals, rows) - _log_choose(len(values), rows)
     log_chance += _log_choose(np.count_nonzero(totals), seen.sum(axis=1))
-    for level in np.flatnonzero(log_chance < np.log(FALSE_ALARM / tests)):
-        choices = np.flatnonzero(seen[level]).tolist()
-        yield Link(leader, float(level), follower, choices[0], choices[-1], tuple(choices))
+    narrow = log_chance < np.log(FALSE_ALARM / tests)
+    for level, code in np.argwhere(seen & narrow[:, None]).tolist():
+        yield level, code, code
 
 
 def _commonest(leader: Array, follower: Array) -> Array:

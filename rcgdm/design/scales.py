@@ -88,12 +88,7 @@ class Scale:
     def fit(cls, y: Array, direction: float, warp: Warp, floor: Floor | None = None) -> "Scale":
         worst = direction * floor.threshold if floor else -np.inf
         warped = warp(direction * np.maximum(direction * y, worst))
-        limits = (-LARGEST, LARGEST)
-        if len(np.unique(y)) == 2:  # a pass or a fail, of which the chance is predicted
-            limits = (float(y.min()), float(y.max()))
-        elif warp.name != "linear":  # predictions keep the sign that every row has
-            limits = (0.0 if y.min() >= 0 else -LARGEST, 0.0 if y.max() <= 0 else LARGEST)
-        return cls(float(warped.mean()), direction * float(warped.std()), warp, floor, limits)
+        return cls(float(warped.mean()), direction * float(warped.std()), warp, floor, possible_range(y))
 
     @property
     def lowest_score(self) -> float | None:
@@ -111,8 +106,11 @@ class Scale:
         """The scores to learn from, which go no lower than the floor."""
         return self.score(y).clip(self.lowest_score, np.inf)
 
+    def unbounded(self, score: Array | float) -> Array:
+        return self.warp.inverse(self.origin + self.unit * np.asarray(score))
+
     def outcome(self, score: Array | float) -> Array:
-        return np.clip(self.warp.inverse(self.origin + self.unit * np.asarray(score)), *self.limits)
+        return np.clip(self.unbounded(score), *self.limits)
 
     def summary(self, mean: Array, std: Array) -> tuple[Array, Array]:
         """The mean outcome of Gaussian scores, and an uncertainty of which ±1.96 hold 95% of the outcomes."""
@@ -131,6 +129,22 @@ class Scale:
     def describe(self) -> str:
         dead = f", with {self.floor.threshold:.3g} or worse counted as dead" if self.floor else ""
         return f"a {self.warp.name} scale{dead}"
+
+
+def possible_range(y: Array) -> tuple[float, float]:
+    """What the rows suggest: the sign that all of them have, a share's full value, or else one range more."""
+    low, high = float(y.min()), float(y.max())
+    if len(np.unique(y)) == 2:  # a pass or a fail, of which the chance is predicted
+        return low, high
+    span = high - low
+    least, most = low - span, high + span
+    # Noise may take a measurement a little past 0, or past 100.
+    if high <= 0.05 * span:
+        return least, min(most, max(high, 0.0))
+    if low < -0.05 * span:
+        return least, most
+    full = next((max(whole, high) for whole in (1.0, 100.0) if whole / 2 <= high <= 1.05 * whole), most)
+    return max(least, min(low, 0.0)), min(most, full)
 
 
 def plausible_scales(y: Array, direction: float) -> list[Scale]:

@@ -15,12 +15,11 @@ import safetensors
 import safetensors.numpy
 
 from rcgdm.arrays import Array
-from rcgdm.design.migrations import MIGRATIONS
 from rcgdm.errors import InputError
 from rcgdm.files import write_atomically
 
 FORMAT = "rcgdm-model"
-VERSION = 2  # raise it with any change to a saved dataclass's fields, and add a step to migrations.py
+VERSION = 3  # raise it with any change to a saved dataclass's fields, and add a step to migrations.py
 Stored = TypeVar("Stored")
 
 
@@ -43,7 +42,7 @@ def save(path: Path, content: Any) -> None:
     write_atomically(path, safetensors.numpy.save(tensors, header))
 
 
-def load(path: Path, kind: type[Stored]) -> Stored:
+def load(path: Path, kind: type[Stored], migrations: dict[int, typing.Callable]) -> Stored:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             header = file.metadata() or {}
@@ -57,27 +56,27 @@ def load(path: Path, kind: type[Stored]) -> Stored:
             model = json.loads(header["model"])
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
             for version in range(int(header["version"]), VERSION):
-                MIGRATIONS[version](model, tensors)
-            return _build(kind, model, tensors.__getitem__)
+                migrations[version](model, tensors)
+            return build(kind, model, tensors)
     except InputError:
         raise
     except (safetensors.SafetensorError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged, or is not a model saved by rcgdm ({error}).") from None
 
 
-def _build(kind: Any, node: Any, tensor: typing.Callable[[str], Array]) -> Any:
+def build(kind: Any, node: Any, tensors: dict[str, Array]) -> Any:
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if kind == Array:
-        return tensor(node)
+        return tensors[node]
     if origin in (UnionType, typing.Union) and NoneType in arguments:
-        return None if node is None else _build(arguments[0], node, tensor)
+        return None if node is None else build(arguments[0], node, tensors)
     if origin is UnionType:  # of dataclasses, which their fields tell apart
         kind = {frozenset(typing.get_type_hints(option)): option for option in arguments}[frozenset(node)]
     if dataclasses.is_dataclass(kind) and isinstance(kind, type):
         hints = typing.get_type_hints(kind)
-        return kind(**{name: _build(hint, node[name], tensor) for name, hint in hints.items()})
+        return kind(**{name: build(hint, node[name], tensors) for name, hint in hints.items()})
     if origin is tuple:
-        return tuple(_build(arguments[0], item, tensor) for item in node)
+        return tuple(build(arguments[0], item, tensors) for item in node)
     if origin is dict:
-        return {key: _build(arguments[1], item, tensor) for key, item in node.items()}
+        return {key: build(arguments[1], item, tensors) for key, item in node.items()}
     return node

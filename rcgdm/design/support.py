@@ -1,4 +1,4 @@
-"""Where the data lie: points to fill the gaps between rows, and the distance of a design from them."""
+"""Where the data lie, and candidates that do not come from the diffusion model."""
 
 from dataclasses import dataclass
 
@@ -7,10 +7,12 @@ from sklearn.neighbors import NearestNeighbors
 
 from rcgdm.arrays import Array
 from rcgdm.design.encoding import Encoding
+from rcgdm.design.space import Space
 
 NEIGHBOURS = 8
 BANDWIDTH = 0.7  # a variation moves by about this share of the distance to a neighbour
 GROWTH = 1.1  # the most by which variations multiply the table's variance
+STEPS = (0.01, 0.051, 0.051, 0.102, 0.2, 0.4)  # of a number's range; a batch needs designs 0.05 apart
 
 
 def _nearest(rows: Array, count: int) -> NearestNeighbors:
@@ -70,3 +72,41 @@ class Support:
     def shift(self, x: Array) -> float:
         """The paper's Tr(Σ̂_λ⁻¹ E[xxᵀ]), with λ = 1. The labelled designs themselves have about d."""
         return float(np.sum((x - self.centre) @ self.precision * (x - self.centre)) / len(x))
+
+
+def random_designs(space: Space, n: int, rng: np.random.Generator) -> Array:
+    """n designs, spread evenly, of which half have some numbers at their least value."""
+    values = _uniform(space, n, rng)
+    left_out = rng.random(values.shape) < rng.uniform(-1, 1, (n, 1))
+    return np.where(left_out & space.encoding.numeric, space.low, values)
+
+
+def neighbours(space: Space, parents: Array, n: int, rng: np.random.Generator) -> Array:
+    """n designs, each of which differs from a parent in one or two choices."""
+    encoding, values, rows = space.encoding, parents[rng.integers(len(parents), size=n)], np.arange(n)
+    if not (movable := [slot for slot, count in enumerate(space.counts) if count > 1]):
+        return values
+    ranges = np.ptp(encoding.warp(np.array([space.low, space.high])), axis=0)
+    for moving in (rows, rows[: n // 3]):
+        steps = rng.choice(STEPS, (n, 1)) * rng.choice([-1, 1], (n, 1)) * ranges
+        stepped = encoding.warp(encoding.warp(values) + steps, back=True)
+        stepped = np.where(rng.random((n, 1)) < 0.1, space.low, stepped)  # leave an ingredient out
+        moved = np.where([bool(levels) for levels in space.levels], _uniform(space, n, rng), stepped)
+        slots = rng.choice(movable, len(moving))
+        values[moving, slots] = moved[moving, slots]
+    # In a blend, one ingredient may also take the place of another.
+    if len(space.ingredients):
+        some = rows[-n // 8 :]
+        first, second = rng.choice(space.ingredients, (2, len(some)))
+        values[some] = parents[rng.integers(len(parents), size=len(some))]
+        values[some, first], values[some, second] = values[some, second], values[some, first]
+    return values
+
+
+def _uniform(space: Space, n: int, rng: np.random.Generator) -> Array:
+    low, high = space.encoding.warp(np.array([space.low, space.high]))
+    values = space.encoding.warp(low + rng.random((n, len(low))) * (high - low), back=True)
+    for slot, levels in enumerate(space.levels):
+        if levels:
+            values[:, slot] = rng.choice(levels, n)
+    return values

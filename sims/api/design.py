@@ -4,6 +4,7 @@ import csv
 import itertools
 import os
 import warnings
+from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,44 +13,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rcgdm.design.columns import PREDICTED, UNCERTAINTY, refuse
-from rcgdm.design.estimator import RCGDM, TableWarning, UninformativeRewardWarning
-from rcgdm.design.settings import Request, checked
+from rcgdm.design.columns import refuse
+from rcgdm.design.estimator import RCGDM
+from rcgdm.design.inputs import PREDICTED, UNCERTAINTY, Request, checked
 from rcgdm.errors import InputError
-from rcgdm.files import would_overwrite, write_atomically
+from rcgdm.files import refuse_foreign, would_overwrite, write_ours
 from sims.api import design_account as account
 from sims.api import design_sheets as sheets
 from sims.tables import find_column, matching_columns, numbers, read_table
-
-
-@dataclass(frozen=True)
-class Task:
-    """The command's options, under their own names. docs/design.md says what each one means."""
-
-    table: Path
-    out: Path
-    reward: str | None = None
-    preferences: Path | None = None
-    id: str | None = None
-    minimize: bool = False
-    target: float | None = None
-    n: int = 16
-    seed: int = 0
-    unlabeled: Path | None = None
-    choose_from: Path | None = None
-    ignore: Sequence[str] = ()
-    free: Sequence[str] = ()
-    require: Sequence[str] = ()
-    role: Sequence[str] = ()  # these four hold COL=VALUE
-    fix: Sequence[str] = ()
-    bound: Sequence[str] = ()
-    levels: Sequence[str] = ()
-    sheet: str | None = None
-    encoding: str | None = None
-    candidates: int | None = None
-    d: int | None = None
-    device: str = "auto"
-    plot: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -60,35 +31,32 @@ class Proposal:
     notes: list[str]
     held_out: str
     cautions: list[str]
-    trust: pd.DataFrame  # with a row for the target
-    target: float
+    trust: pd.DataFrame | None  # with a row for the target, or None if nothing was drawn
+    target: float | None
     best_measured: float | None  # None with preferences
 
 
-def design(task: Task) -> Proposal:
-    """Fits a model to the table, and writes its designs and the trust plot."""
+def design(task: Namespace) -> Proposal:
+    """Fits a model to the table, and writes its designs and the plot. `task` holds the command's options."""
     if bool(task.preferences) != bool(task.id):
         raise InputError("--preferences and --id go together: the pairs name rows by the --id column.")
     _check_outputs(task)
-    checked(Request, n=task.n, target=task.target, candidates=task.candidates)
+    request = checked(Request, n=task.n, target=task.target, candidates=task.candidates)
     table = read_table(task.table, task.sheet, task.encoding)
     form = table.attrs.pop("format", None)
     label = find_column(table, task.reward or task.id or "")
-    if task.reward:
-        _refuse_to_replace_results(task.out, label)
 
     X, model = table.drop(columns=label), _model(table, label, task)
     y = _rewards(table, label) if task.reward else None
     pairs = _pairs(_other_table(task.preferences, table, task), table[label]) if task.preferences else None
     unlabeled = _other_table(task.unlabeled, table, task) if task.unlabeled else None
-    with warnings.catch_warnings(record=True, action="always", category=TableWarning) as caught:
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         model.fit(X, y, unlabeled=unlabeled, preferences=pairs)
     designs = model.propose(task.n, target=task.target, candidates=task.candidates)
     sheet = _rounded(designs if model.choose_from is None else _with_names(designs, model), model)
-    write_atomically(task.out, sheets.render(sheet, task.out, form and form.encoding))
+    write_ours(task.out, sheets.render(sheet, task.out, form and form.encoding))
 
-    # The account has its own sentence for a reward model that is no better than a constant.
-    cautions = [str(w.message) for w in caught if w.category is not UninformativeRewardWarning]
+    cautions = [str(warning.message) for warning in caught]
     if y is not None and unlabeled is not None and label in unlabeled and unlabeled[label].notna().any():
         cautions.append(f"The rewards in {task.unlabeled} are not used: add its rows to {task.table}.")
     cautions += account.cautions(model, X, y, designs, task.target)
@@ -98,54 +66,46 @@ def design(task: Task) -> Proposal:
     if y is not None:
         roles[label] = f"reward, to {'minimise' if task.minimize else 'maximise'}, on {model.scale_}"
         best = y.min() if task.minimize else y.max()
-    trust, target = model.trust_, model.target_
-    if task.target is not None:
-        trust, target = pd.concat([trust, model.assess([task.target])]), task.target
+    trust, target = None, task.target
+    if request.draws(model.space_) and target is None:
+        trust, target = model.trust_, model.target_
+    elif request.draws(model.space_):
+        trust = pd.concat([model.trust_, model.assess([target])])
         trust = trust.sort_values("target", ascending=not task.minimize)
     if task.plot:
         from sims.plots import style  # matplotlib is slow to import
-        from sims.plots.trust import plot_trust
+        from sims.plots.trust import plot_batch, plot_trust
 
         reward = "log odds against the average design" if y is None else label
-        style.save(plot_trust(trust, target, model.designer_.support.spacing, reward, best), task.plot)
+        if trust is None or target is None:
+            figure = plot_batch(designs, reward, best)
+        else:
+            figure = plot_trust(trust, target, model.designer_.support.spacing, reward, best)
+        write_ours(task.plot, style.render(figure, style.format_of(task.plot)))
     roles = {name: roles[name] for name in table.columns}
     held_out = account.held_out(model, preferences=y is None)
     return Proposal(model, designs, roles, notes, held_out, cautions, trust, target, best)
 
 
-def _check_outputs(task: Task) -> None:
+def _check_outputs(task: Namespace) -> None:
     """Refuses before the work starts, and not after it."""
     outputs = [path for path in (task.out, task.plot) if path]
     inputs = [path for path in (task.table, task.unlabeled, task.preferences, task.choose_from) if path]
-    for output in outputs:
-        folder = next((parent for parent in output.resolve().parents if parent.exists()), output)
-        if output.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
-            raise InputError(f"{output} cannot be written: name a file in a folder that you may write to.")
     for output, source in itertools.product(outputs, inputs):
         if would_overwrite(output, source):
             raise InputError(f"{output} is an input, and would be overwritten: name another file.")
+    refuse_foreign(outputs)
+    for output in outputs:
+        if not os.access(next(parent for parent in output.resolve().parents if parent.exists()), os.W_OK):
+            raise InputError(f"{output} cannot be written: name a file in a folder that you may write to.")
     sheets.format_of(task.out)
-    if task.plot:
+    if task.plot and task.plot.suffix != ".png":
         from sims.plots import style
 
         style.format_of(task.plot)
 
 
-def _refuse_to_replace_results(out: Path, reward: str) -> None:
-    """An earlier batch may be replaced, but not once the user has written its results into it."""
-    if not out.is_file():
-        return
-    try:
-        earlier = read_table(out)
-    except InputError:  # no table, and so no results
-        return
-    if any(earlier[name].notna().any() for name in matching_columns(earlier.columns, reward)):
-        raise InputError(
-            f"{out} holds results in its column {reward!r}, which would be lost: name another file."
-        )
-
-
-def _model(table: pd.DataFrame, label: str, task: Task) -> RCGDM:
+def _model(table: pd.DataFrame, label: str, task: Namespace) -> RCGDM:
     def column(name: str) -> str:
         if (found := find_column(table, name)) == label:
             raise InputError(f"Column {label!r} is the {'reward' if task.reward else 'id'}, not an input.")
@@ -207,7 +167,7 @@ def _number(text: str, name: str) -> float:
         raise InputError(f"{text!r}, given for {name!r}, is not a number such as 2.5.") from None
 
 
-def _other_table(path: Path, table: pd.DataFrame, task: Task) -> pd.DataFrame:
+def _other_table(path: Path, table: pd.DataFrame, task: Namespace) -> pd.DataFrame:
     """Another table, with the first one's spelling of the names that they share."""
     other = read_table(path, encoding=task.encoding)
     found = {name: matching_columns(table.columns, name) for name in other.columns}

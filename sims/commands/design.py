@@ -58,14 +58,13 @@ def parser() -> Parser:
 
 
 def main(argv: list[str]) -> int:
-    options = vars(parser().parse_args(attach_values(argv, ["--target", "--require"])))
-    if not options.pop("no_plot") and not options["plot"]:
-        options["plot"] = options["out"].parent / f"{options['out'].stem}-trust.png"
+    task = parser().parse_args(attach_values(argv, ["--target", "--require"]))
+    if not task.no_plot and not task.plot:
+        task.plot = task.out.parent / f"{task.out.stem}-trust.png"
 
     # The heavy imports wait, so that --help and a wrong option answer at once.
-    from sims.api.design import Task, design
+    from sims.api.design import design
 
-    task = Task(**options)
     proposal = design(task)
     designs, best = proposal.designs, proposal.best_measured
     _print_columns(proposal)
@@ -93,18 +92,23 @@ def _print_columns(proposal: Proposal) -> None:
     print("You choose every input. Name any other outcome with --ignore or --role COL=outcome.")
     if any(role.startswith("ignored") and "as asked" not in role for role in roles.values()):
         print("If an ignored column is an input, give it a --role.")
-    rules = [*model.constraints_, *model.rules_] if model.choose_from is None else []
+    constraints = model.space_.constraints
+    rules = [f"{rule.text}, as you require" for rule in constraints if rule.stated]
+    rules += (found := [rule.text for rule in constraints if not rule.stated])
     shown = [rule for rule in rules if len(rule) < 300][:8]
     for rule in shown:
         print(f"Designs keep {rule}")
     if len(shown) < len(rules):
         print(f"Further rules that every row obeys, and designs keep: {len(rules) - len(shown)}")
-    if rules or any(", one of " in role and name not in (model.levels or {}) for name, role in roles.items()):
+    if found or any(", one of " in role and name not in (model.levels or {}) for name, role in roles.items()):
         print("To let a column leave the levels and rules that the rows show, name it after --free.")
 
 
 def _print_trust(proposal: Proposal) -> None:
     model, trust = proposal.model, proposal.trust
+    if trust is None:
+        print("Every allowed design was ranked by the reward model, so the diffusion model was not needed.")
+        return
     spacing = model.designer_.support.spacing
     print(f"Draws at each target, before screening (d = {model.d_}; the rows lie {spacing:.2g} apart)")
     marks = ["<- used" if used else "" for used in trust["target"] == proposal.target]

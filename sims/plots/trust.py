@@ -27,3 +27,18 @@ def plot_trust(trust: pd.DataFrame, target: float, spacing: float, reward: str, 
     distance.set(ylabel="off-support distance", ylim=(0, None))
     figure.legend(handles=marks, loc="outside upper center", ncols=len(marks))
     return figure
+
+
+@style.context()
+def plot_batch(designs: pd.DataFrame, reward: str, best: float | None) -> Figure:
+    """Where nothing was drawn, there are no targets to compare: this shows each design's own interval."""
+    figure = style.figure(style.PAGE, 2.6)
+    axes, places = figure.subplots(), range(1, len(designs) + 1)
+    band, label = 1.96 * designs["uncertainty"], "predicted, with its 95% interval"
+    axes.errorbar(places, designs["predicted_reward"], band, fmt="o", color=style.COLORS[0], label=label)
+    if best is not None:
+        axes.axhline(best, color=style.COLORS[2], linestyle="--", label="best measured")
+    axes.set(xlabel="design", ylabel=style.literal(reward[:40]))
+    axes.locator_params(axis="x", integer=True)
+    figure.legend(loc="outside upper center", ncols=2)
+    return figure

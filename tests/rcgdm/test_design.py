@@ -324,6 +324,13 @@ def test_a_model_of_format_2_still_opens():
     assert model.designer_.failures is not None
 
 
+def test_a_model_of_format_3_still_opens():
+    """It averages scales, and its diffusion model was never trained. Never save it again."""
+    model = opened_with_its_old_predictions(3)[0]
+    assert len(model.designer_.reward.members) > 1 and not model.designer_.network
+    np.testing.assert_allclose(model.sample(4, candidates=4)[["a", "b", "c"]].sum(axis=1), 100)
+
+
 def test_other_files_are_refused(tmp_path):
     saved, path = (HERE / "design_model_1.safetensors").read_bytes(), tmp_path / "model"
     cases = {

@@ -10,21 +10,19 @@ import scipy.optimize
 import scipy.stats
 from sklearn.gaussian_process.kernels import Matern
 
-from rcgdm.data import Labels, PseudoLabelled, Rows
+from rcgdm.data import PseudoLabelled, Rows
 from rcgdm.design import heldout, inputs, kernel
-from rcgdm.design.censoring import Observations
-from rcgdm.design.denoiser import AnchoredNetwork
-from rcgdm.design.encoding import Encoding
+from rcgdm.design.equations import find_equations
 from rcgdm.design.features import features_for
-from rcgdm.design.outcome import Outcome
-from rcgdm.design.region import Region
-from rcgdm.design.relations import broken_relations, find_relations
-from rcgdm.design.reward import GaussianProcess, solve
-from rcgdm.design.roles import build_columns, infer_roles
-from rcgdm.design.scales import Scale, plausible_scales
-from rcgdm.design.settings import Settings
+from rcgdm.design.infer import infer
+from rcgdm.design.inputs import Settings
+from rcgdm.design.kernel import Observations
+from rcgdm.design.networks import AnchoredNetwork
+from rcgdm.design.regression import GaussianProcess, solve
+from rcgdm.design.roles import build_encoding, read_roles
+from rcgdm.design.scales import Scale, plausible_scales, possible_range
 from rcgdm.design.support import Support
-from rcgdm.design.wishes import Wishes
+from rcgdm.design.surrogate import Member, Surrogate
 from rcgdm.errors import InputError
 from rcgdm.process import Process
 from rcgdm.streams import Streams
@@ -33,16 +31,20 @@ SEEDS = range(12)
 ROWS = np.arange(40)
 
 
+def data_of(table):
+    return inputs.Data.checked(table, np.random.default_rng(99).random(len(table)), None, None, Settings())
+
+
 def encoded(table):
     table = pd.DataFrame(table)
-    return Encoding.fit(*build_columns(table, infer_roles(table, kept=table.columns)[0]), table)
+    settings = Settings(free=list(table))
+    encoding = build_encoding(table, read_roles(data_of(table), settings)[0], Settings())
+    values = encoding.read(table)
+    return encoding.standardised(values), values
 
 
-def region_of(encoding, values, **options):
-    settings = Settings(**options)
-    return Region.fit(
-        encoding, values, find_relations(encoding, values), Wishes.of(encoding, settings), settings
-    )
+def space_of(table, **options):
+    return infer(data_of(table), Settings(**options))[:2]
 
 
 def words(letters, length, seed=0):
@@ -57,7 +59,8 @@ def mixture(rng, parts, decimals):
 @pytest.mark.parametrize(
     ("name", "cells", "role"),
     [
-        ("a", ROWS / 7, "number"),
+        ("a", ROWS * 7 % 40 / 9, "number"),
+        ("a", ROWS / 7, None),
         ("a", ROWS % 5 * 1.0, "integer"),
         ("a", ROWS % 2 == 0, "category"),
         ("a", pd.Categorical(ROWS % 3), "category"),
@@ -82,8 +85,7 @@ def mixture(rng, parts, decimals):
         ("operator", ["AB", "CD"] * 20, None),
         ("run date", ["1/2/24", "1/3/24"] * 20, None),
         ("yield_sd", ROWS * 7 % 40 / 9, None),
-        ("column", ["C18", "C8"] * 20, "category"),
-        ("batch", 16 * 2 ** (ROWS % 4), "integer"),
+        ("batch_size", 16 * 2 ** (ROWS % 4), "integer"),
         ("catalyst_id", 100 + ROWS % 4 * 101, "category"),
         ("notes", ["fine", "cloudy"] * 20, None),
         ("Sample ID", 1000 + ROWS * 7 % 41, None),
@@ -102,8 +104,8 @@ def mixture(rng, parts, decimals):
     ],
 )
 def test_roles(name, cells, role):
-    other, rewards = np.random.default_rng(3).random((2, 40))
-    roles, ignored = infer_roles(pd.DataFrame({"other": other, name: cells}), rewards=rewards)
+    table = pd.DataFrame({"other": np.random.default_rng(3).random(40), name: cells})
+    roles, ignored = read_roles(data_of(table), Settings())
     assert roles.get(name) == role
     assert (name in ignored) == (role is None)
 
@@ -148,7 +150,7 @@ def test_a_table_survives_encoding(seed):
 
 def equations(table):
     encoding, values = encoded(table)
-    return set(find_relations(encoding, values).sentences(encoding))
+    return {found.text for found in find_equations(encoding, values, list(range(values.shape[1])))}
 
 
 def test_equations_are_found_and_no_others():
@@ -169,7 +171,9 @@ def test_equations_are_found_and_no_others():
 @pytest.mark.parametrize("seed", SEEDS)
 def test_rows_that_hide_an_equation_are_found_and_no_others(seed):
     def broken(table):
-        return [rows.tolist() for _, rows in broken_relations(*encoded(table))]
+        encoding, values = encoded(table)
+        found = find_equations(encoding, values, list(range(values.shape[1])))
+        return [rows for one in found if (rows := np.flatnonzero(~one.holds(encoding, values)).tolist())]
 
     rng = np.random.default_rng(seed)
     blend = mixture(rng, 3 + seed % 4, 1)
@@ -184,19 +188,21 @@ def test_rows_that_hide_an_equation_are_found_and_no_others(seed):
 def test_pairs_go_by_their_names_and_any_index_will_do():
     named = pd.DataFrame({"loser": ROWS[:20], "winner": ROWS[20:]})
     assert inputs.pairs(named, 40)[0].tolist() == [20, 0]
-    assert len(inputs.joined(named, named.set_index(["loser", "winner"], drop=False), list(named))) == 40
+    more = named.set_index(["loser", "winner"], drop=False)
+    assert len(inputs.Data.checked(named, ROWS[:20], more, None, Settings()).designs(list(named))) == 40
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_repair_keeps_sums_bounds_and_grid(seed):
     rng, parts, decimals = np.random.default_rng(seed), 3 + seed % 5, seed % 3
-    encoding, values = encoded(mixture(rng, parts, decimals))
-    region = region_of(encoding, values, fix={0: 12} if seed % 2 else {}, bounds={1: (5, 60)})
+    space, values = space_of(
+        mixture(rng, parts, decimals), fix={0: 12} if seed % 2 else {}, bounds={1: (5, 60)}
+    )
     wanted = values + 10 * rng.normal(size=values.shape)
-    repaired = region.repair(wanted)
+    repaired = space.repair(wanted)
     assert len(repaired) == len(wanted)
     np.testing.assert_allclose(repaired.sum(axis=1), 100, atol=1e-9)
-    assert np.array_equal(repaired, repaired.round(max(c.decimals for c in encoding.columns)))
+    assert np.array_equal(repaired, repaired.round(max(c.decimals for c in space.encoding.columns)))
     assert np.all(repaired[:, 2:] <= values[:, 2:].max(axis=0)) and repaired.min() >= 0
     assert repaired[:, 1].min() >= 5 and repaired[:, 1].max() <= 60
     assert not seed % 2 or set(repaired[:, 0]) == {12}
@@ -204,14 +210,13 @@ def test_repair_keeps_sums_bounds_and_grid(seed):
 
 def test_projection_is_the_nearest_point():
     rng = np.random.default_rng(0)
-    encoding, values = encoded(mixture(rng, 5, 2))
-    region = region_of(encoding, values)
-    wanted = values[:8] + rng.uniform(-1, 1, (8, 5)) * region.spread
-    for start, found in zip(wanted, region.project(wanted), strict=True):
+    space, values = space_of(mixture(rng, 5, 2))
+    wanted = values[:8] + rng.uniform(-1, 1, (8, 5)) * space.spread
+    for start, found in zip(wanted, space.project(wanted, space.low, space.high), strict=True):
         nearest = scipy.optimize.minimize(
-            lambda v, start=start: np.sum(((v - start) / region.spread) ** 2),
+            lambda v, start=start: np.sum(((v - start) / space.spread) ** 2),
             start,
-            bounds=list(zip(region.low, region.high, strict=True)),
+            bounds=list(zip(space.low, space.high, strict=True)),
             constraints={"type": "eq", "fun": lambda v: v.sum() - 100},
             tol=1e-14,
         )
@@ -284,7 +289,7 @@ def test_scales_invert_and_their_intervals_hold_95_percent(seed, direction):
     assert {"linear", "log"} <= {scale.warp.name for scale in scales}
     for scale in scales:
         beyond = np.append(y, 2 * y.max())
-        np.testing.assert_allclose(scale.outcome(scale.score(beyond)), beyond, rtol=1e-9, atol=1e-9)
+        np.testing.assert_allclose(scale.unbounded(scale.score(beyond)), beyond, rtol=1e-9, atol=1e-9)
         assert np.all(direction * np.diff(scale.score(np.unique(beyond))) > 0)
         if not scale.floor and scale.warp.name == "log":
             predicted, uncertainty = scale.summary(np.array([-0.5 * direction]), np.array([0.1]))
@@ -294,20 +299,31 @@ def test_scales_invert_and_their_intervals_hold_95_percent(seed, direction):
             )
 
 
-def test_the_learners_take_a_stack_of_replicates():
+@pytest.mark.parametrize("pairs", [None, np.random.default_rng(0).integers(50, size=(30, 2))])
+def test_the_gradient_of_the_evidence_matches_finite_differences(pairs):
     encoding, x, y = smooth_problem()
-    rows = np.stack([np.column_stack([x, y]), np.column_stack([x, -y])])
+    evidence = kernel.Evidence(x, features_for(encoding), encoding, pairs)
+    labels = Observations.of(y if pairs is None else np.ones(30))
+    z = 0.3 * np.random.default_rng(1).normal(size=len(evidence.guess))
+    numeric = scipy.optimize.approx_fprime(z, lambda z: evidence.loss(z, labels)[0], 1e-6)
+    np.testing.assert_allclose(evidence.loss(z, labels)[1], numeric, rtol=1e-3, atol=1e-3)
 
-    def fitted(replicates):
-        streams, own = Streams(replicates=replicates), rows[list(replicates)]
-        reward = GaussianProcess(encoding).fit(Labels(Rows(own)), 4, streams)
-        data = PseudoLabelled(Rows(own[..., :-1]), reward, 0.05, streams)
-        score = AnchoredNetwork(encoding, steps=5).fit(data, 4, Process(), streams)
-        return reward(own[..., :-1]), np.asarray(score(own[..., :-1], np.ones(len(own)), 0.5))
 
-    for together, alone in zip(fitted((0, 1)), fitted((1,)), strict=True):
-        np.testing.assert_allclose(together[1], alone[0], atol=1e-3)
-        assert np.abs(together[0] - together[1]).max() > 0.1
+@pytest.mark.parametrize(
+    ("rows", "limits"),
+    [
+        ([0, 5, 29], (0, 58)),
+        ([3, 40, 92], (0, 100)),
+        ([-1, 40, 101], (-1, 101)),
+        ([0.2, 0.5, 0.9], (0, 1)),
+        ([-9, -4, -1], (-17, 0)),
+        ([-2, 0, 3], (-7, 8)),
+        ([200, 210, 220], (180, 240)),
+        ([1, 2, 2], (1, 2)),
+    ],
+)
+def test_what_the_rows_suggest_is_possible(rows, limits):
+    assert possible_range(np.array(rows)) == limits
 
 
 def test_the_score_of_gaussian_data_is_the_closed_form():
@@ -323,14 +339,8 @@ def test_the_score_of_gaussian_data_is_the_closed_form():
 class Recorder:
     """A reward model that notes the designs that it is trained on, and those that it is asked about."""
 
-    noise = 1.0
-
     def __init__(self):
         self.trained, self.asked = [], []
-
-    def regress(self, rows, streams):
-        self.trained.append(set(rows[:, 0]))
-        return self
 
     def rank(self, winners, losers, streams):
         self.trained.append(set(np.ravel([winners, losers])))
@@ -340,19 +350,18 @@ class Recorder:
         self.asked.append((x.ravel(), self.trained[-1]))
         return x[:, 0]
 
-    def moments(self, x):
-        return self.mean(x) * 0.0, np.zeros(len(x))
-
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_repeats_stay_on_one_side_of_the_split(seed):
-    rng, recorder = np.random.default_rng(seed), Recorder()
+    rng = np.random.default_rng(seed)
     designs = np.unique(rng.integers(15, size=60), return_inverse=True)[1]
     y = rng.normal(size=60)
-    check = heldout.check_labels(
-        recorder, np.column_stack([designs, y]), 3 * y, Scale(0, 3), designs, Streams()
-    )
-    assert all(trained.isdisjoint(asked) for asked, trained in recorder.asked)
+
+    def predict(train, test):
+        assert set(designs[train]).isdisjoint(designs[test])
+        return np.zeros(len(test)), np.zeros(len(test)), np.ones(len(test))
+
+    check = heldout.check_labels(predict, 3 * y, Scale(0, 3), designs, Streams())
     assert check.count == 60 and check.error == pytest.approx(3 * np.sqrt(np.mean(y**2)))
 
     recorder, pairs = Recorder(), np.array([rng.choice(30, 2, replace=False) for _ in range(80)])
@@ -366,19 +375,21 @@ def test_repeats_stay_on_one_side_of_the_split(seed):
 @pytest.mark.parametrize(("relative_error", "half_width"), [(0.6, 30), (0.1, 9), (0.001, 1.96)])
 def test_an_interval_reaches_back_to_the_level_that_was_tested(direction, relative_error, half_width):
     check = heldout.HeldOut(100, 1, 2, True, tested_up_to=50 * direction, relative_error=relative_error)
-    outcome = Outcome(None, Scale(0, 10 * direction), check)
-    predicted, uncertainty = outcome.summary(np.array([2.0, 8.0]), np.array([0.1, 0.1]))
+    posterior = SimpleNamespace(moments=lambda x: (np.array([2.0, 8.0]), np.zeros(2)), noise=0.01)
+    predicted, uncertainty = Surrogate((Member(posterior, Scale(0, 10 * direction)),), check).predict(None)
     assert predicted.tolist() == [20 * direction, 80 * direction]
     assert 1.96 * uncertainty == pytest.approx([1.96, half_width])
 
 
-@pytest.mark.parametrize(("relative_error", "growth"), [(0.1, 1.1), (0.8, 1.8), (1.2, 2)])
-def test_a_poor_model_widens_the_top_of_a_log_scale(relative_error, growth):
-    linear, log = plausible_scales(np.geomspace(1, 1000, 40), 1)[:2]
-    check, x = heldout.HeldOut(40, 1, 1, True, relative_error=relative_error), np.zeros((2, 1))
-    posterior = SimpleNamespace(moments=lambda x: (np.array([-1.0, 2.0]), np.ones(2)), noise=0.0)
-    assert Outcome.of(posterior, log, check).moments(x)[1] == pytest.approx([1, growth])
-    assert Outcome.of(posterior, linear, check).moments(x)[1] == pytest.approx([1, 1])
+def test_an_average_of_scales_has_the_moments_of_their_mixture():
+    def member(mean, std, weight):
+        posterior = SimpleNamespace(moments=lambda x: (np.array([mean]), np.zeros(1)), noise=std**2)
+        return Member(posterior, Scale(), weight)
+
+    model = Surrogate((member(1.0, 0.5, 0.75), member(4.0, 2, 0.25)), heldout.HeldOut(40, 1, 2, True))
+    rng = np.random.default_rng(0)
+    draws = np.r_[rng.normal(1, 0.5, 30_000), rng.normal(4, 2, 10_000)]
+    np.testing.assert_allclose(np.ravel(model.predict(None)), [draws.mean(), draws.std()], rtol=0.02)
 
 
 def test_shift_and_distance_match_their_definitions():

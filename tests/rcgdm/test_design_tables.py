@@ -1,5 +1,6 @@
 """Tables as laboratories keep them: what a design is, what the rows obey, and what users can run."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -9,29 +10,27 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.special import expit
 
 from rcgdm import RCGDM, formula
-from rcgdm.design import search
 from rcgdm.design.estimator import TableWarning
-from rcgdm.design.inputs import read_study
-from rcgdm.design.rules import find_rules
-from rcgdm.design.settings import Settings
+from rcgdm.design.infer import infer
+from rcgdm.design.inputs import Data, Settings
+from rcgdm.design.support import random_designs
 from rcgdm.errors import InputError
 
 SEEDS = range(6)
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def rules_of(table, y=None, **options):
-    settings, rng = Settings(**options), np.random.default_rng(0)
-    study = read_study(table, rng.normal(size=len(table)) if y is None else y, None, None, settings)
-    return study, find_rules(study, study.encoding.distinct(study.values), settings, rng)
+def space_of(table, y=None, **options):
+    settings, y = Settings(**options), np.random.default_rng(99).normal(size=len(table)) if y is None else y
+    return infer(Data.checked(table, y, None, None, settings), settings)[0]
 
 
 def allowed(table, **options):
     """Random designs from all that the table and the options allow."""
-    rules = rules_of(table, **options)[1]
-    designs = search.random_designs(rules.encoding, rules.region, 2000, np.random.default_rng(0))
+    space = space_of(table, **options)
+    designs = space.repair(random_designs(space, 2000, np.random.default_rng(0)))
     assert len(designs) > 200
-    return rules.encoding.write(designs)
+    return space.encoding.write(designs)
 
 
 def proposed(table, y, n=12, **options):
@@ -69,8 +68,8 @@ def test_columns_that_settle_each_other_are_one_choice(seed):
     assert list(designs) == list(table)[1:]
     for names in (["ligand_cas", "ligand", "cone_angle"], ["halide_number", "halide", "product"], ["temp"]):
         assert combinations(designs, *names) == combinations(table, *names)
-    region = rules_of(table)[1].region
-    assert len(np.unique(search.whole_space(region), axis=0)) == region.size() == 5 * 9 * 3 * 3
+    space = space_of(table)
+    assert len(np.unique(space.whole(), axis=0)) == np.prod(space.counts) == 5 * 9 * 3 * 3
     assert set(allowed(table, fix={"ligand": "phos 2"})["ligand_cas"]) == {"562-18-7"}
 
 
@@ -91,7 +90,7 @@ def test_the_loop_closes_on_a_screen():
 def test_a_mistyped_cell_does_not_unlink_two_columns():
     table, y = screen(1)
     table.loc[4, "ligand_cas"] = next(cas for cas in table["ligand_cas"] if cas != table["ligand_cas"][4])
-    with pytest.warns(TableWarning, match="except in row 4,"):
+    with pytest.warns(TableWarning, match="except row 4,"):
         designs = proposed(table, y)
     assert combinations(designs, "ligand", "ligand_cas") <= combinations(screen(1)[0], "ligand", "ligand_cas")
 
@@ -103,8 +102,8 @@ def test_independent_columns_have_no_rules(seed):
     table = table.assign(
         heat=rng.integers(20, 200, n), dose=rng.lognormal(size=n), level=rng.choice([1, 5], n)
     )
-    study, rules = rules_of(table.assign(salt=rng.random(n) * (rng.random(n) < 0.5), acid=rng.random(n)))
-    assert len(study.encoding.columns) == 8 and not rules.region.links and not rules.ceilings
+    space = space_of(table.assign(salt=rng.random(n) * (rng.random(n) < 0.5), acid=rng.random(n)))
+    assert len(space.encoding.columns) == 8 and not space.constraints
 
 
 @pytest.mark.parametrize("nothing", [0, np.nan])
@@ -118,7 +117,11 @@ def test_a_level_keeps_its_amount_and_its_range(seed, nothing):
     designs = allowed(table)
     assert (designs["mM"].fillna(0) == 0).equals(designs["additive"] == "none")
     assert designs["mM"].hasnans == table["mM"].hasnans
-    assert designs.groupby("solvent")["temp"].max().equals(table.groupby("solvent")["temp"].max().astype(int))
+    assert (
+        (table.groupby("solvent")["temp"].max() - designs.groupby("solvent")["temp"].max())
+        .between(0, 1)
+        .all()
+    )
     assert allowed(table, free=["temp"]).query("solvent == 'DCM'")["temp"].max() > 100
     assert "DCM" not in set(allowed(table, fix={"temp": 80})["solvent"])
 
@@ -153,17 +156,15 @@ def test_levels_are_the_table_s_unless_the_user_says_otherwise():
 )
 def test_spellings_of_one_level(cells, levels):
     table = pd.DataFrame({"solvent": np.resize(cells, 40), "hours": np.random.default_rng(0).random(40)})
-    assert list(rules_of(table)[0].encoding.columns[0].levels) == levels
+    assert list(space_of(table).encoding.columns[0].levels) == levels
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda t, y: t.assign(k=20 + np.argsort(np.argsort(y))).sort_values("k"), "'k' never repeats"),
-        (lambda t, y: t.assign(k=t.index % 10 + 1, base=np.take(list("xy"), t.index % 2)), "'k' settles"),
+        (lambda t, y: t.assign(k=20 + np.argsort(np.argsort(y))).sort_values("k"), "metadata: 'k'"),
         (lambda t, y: t.assign(ratio=t["a"] / t["b"]), "'ratio' follows from 'a', 'b'"),
         (lambda t, y: t.assign(pH=-np.log10(t["a"])), "'pH' follows from 'a'"),
-        (lambda t, y: t.assign(amine=[f"amine {k % 40}" for k in t.index]), "'amine' has 40 values"),
     ],
 )
 def test_an_ambiguous_column_is_named(change, message):
@@ -171,14 +172,14 @@ def test_an_ambiguous_column_is_named(change, message):
     table, y = pd.DataFrame(rng.uniform(1, 9, (60, 2)), columns=["a", "b"]), rng.normal(size=60)
     table = change(table, y)
     with pytest.raises(InputError, match=message):
-        rules_of(table, y[table.index])
-    assert len(rules_of(table, y[table.index], ignore=[message.split("'")[1]])[0].encoding.columns) >= 2
+        space_of(table, y[table.index])
+    assert len(space_of(table, y[table.index], ignore=[message.split("'")[1]]).encoding.columns) >= 2
 
 
 def test_the_name_of_a_repeated_design_is_no_input():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"mix": [f"mix {k}" for k in range(15)], "a": rng.random(15), "b": rng.random(15)})
-    assert rules_of(pd.concat([table] * 3))[0].roles["mix"] == "ignored (it names the designs)"
+    assert dict(space_of(pd.concat([table] * 3)).roles)["mix"].startswith("ignored (names")
 
 
 def fillers(n=60):
@@ -220,13 +221,12 @@ def test_other_inequalities_are_found_and_read_as_requirements(obeyed, rule):
     elif "/" in rule:
         table = table.assign(a=100 * table["a"], c=table["c"] / 10)
         rule = "a / c >= 15"
-    rules = rules_of(table)[1]
-    sentence = rules.ceilings[0].sentence(rules.encoding)
-    assert sentence.startswith(rule)
-    designs = search.random_designs(rules.encoding, rules.region, 500, np.random.default_rng(0))
-    broken = rules.ceilings[0].broken(designs)
-    assert broken.any() and not broken.all()
-    assert np.array_equal(broken, ~formula.holds(sentence, rules.encoding.write(designs)))
+    space = space_of(table)
+    ceiling, designs = space.constraints[0], random_designs(space, 500, np.random.default_rng(0))
+    assert ceiling.text.startswith(rule)
+    kept = ceiling.holds(space.encoding, designs)
+    assert kept.any() and not kept.all()
+    assert np.array_equal(kept, formula.holds(ceiling.text, space.encoding.write(designs)))
 
 
 @pytest.mark.parametrize(("controls", "amount"), [(["water"] * 2, 0), (["none"], 0), ([None], np.nan)])
@@ -248,9 +248,9 @@ def test_the_empty_cells_of_a_blend_are_zeros():
     designs = allowed(table)
     assert set(designs.sum(axis=1)) == {100} and designs.isna().any(axis=None) and designs.min(axis=None) > 0
     with pytest.raises(InputError, match="'a' needs a number in every row"):
-        rules_of(table.drop(columns="e"))
+        space_of(table.drop(columns="e"))
     with pytest.raises(InputError, match="'a' needs a number in every row"):  # a forgotten cell is no zero
-        rules_of(table.fillna(0).assign(a=table["a"].fillna(0).drop(table["a"].idxmax())))
+        space_of(table.fillna(0).assign(a=table["a"].fillna(0).drop(table["a"].idxmax())))
 
 
 def test_numbers_keep_to_the_stops_of_a_dial():
@@ -270,11 +270,13 @@ def test_a_sequence_keeps_its_scaffold_and_loses_the_numbers_that_describe_it():
     table["mutations"] = [sum(map(str.__ne__, text, "MKATSYQR")) for text in table["protein"]]
     table["acidic"] = (table["protein"].str.count("[DE]") / 8).round(2)
     table["pH"] = rng.uniform(5, 9, 60)
-    designs = allowed(table)
+    assert set(allowed(table)["protein"]) == set(table["protein"])  # text that repeats is a category
+    as_sequence = functools.partial(allowed, table, roles={"protein": "sequence"})
+    designs = as_sequence()
     assert list(designs) == ["protein", "pH"]
     assert designs["protein"].str.fullmatch("MK[ADKL]TS[YFW][QE]R").all()
-    assert allowed(table, fix={"protein": "?E??????"})["protein"].str.fullmatch("ME[ADKL]TS[YFW][QE]R").all()
-    assert allowed(table, free=["protein"])["protein"].str[0].nunique() > 1
+    assert as_sequence(fix={"protein": "?E??????"})["protein"].str.fullmatch("ME[ADKL]TS[YFW][QE]R").all()
+    assert as_sequence(free=["protein"])["protein"].str[0].nunique() > 1
 
 
 def test_a_pass_or_a_fail_is_predicted_as_a_chance():
@@ -326,14 +328,14 @@ def test_designs_leave_the_corner_in_which_runs_failed():
     assert designs[["temp", "acid"]].min(axis=1).max() < 0.63 and designs["predicted_reward"].min() > 1.3
 
 
-def test_zero_doses_keep_the_log_scale_only_if_it_predicts_better():
+def test_doses_that_span_decades_may_be_zero():
     rng = np.random.default_rng(0)
     dose = np.r_[0, 0, 10 ** rng.uniform(-2, 2, 58)]
     table, noise = pd.DataFrame({"dose": dose, "hours": rng.uniform(1, 48, 60)}), rng.normal(size=60)
     designs = proposed(table, 100 * np.exp(-((np.log10(dose + 1e-9) + 1) ** 2)) + noise, n=6)
     assert designs["dose"].between(0.05, 0.2).all()
-    linear = RCGDM(steps=1).fit(table, 100 * np.sin(dose / 20) + table["hours"] + noise)
-    assert not linear.designer_.encoding.columns[0].log
+    linear = proposed(table, 100 * np.sin(dose / 30) + table["hours"] + noise, n=6)
+    assert linear["dose"].between(30, 65).all()
 
 
 @pytest.mark.parametrize("decimals", [6, -1])

@@ -10,6 +10,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from rcgdm.files import write_ours
 from sims.plots.trust import plot_trust
 
 DESIGN = "design table.csv --reward yield -n 4 --candidates 256 --no-plot --out out.csv"
@@ -94,7 +95,7 @@ def test_a_mistyped_row_and_unused_rewards_are_warned_of(shell, table):
     table.assign(rest=30 - table["days"] + 9 * (table.index == 3)).to_csv("table.csv", index=False)
     pd.read_csv("table.csv")[10:15].to_csv("more.csv", index=False)
     said = shell(f"{DESIGN} --unlabeled more.csv").stdout
-    assert "Warning: The rows obey days + rest = 30, except line 5," in said
+    assert "Warning: The rows keep days + rest = 30, except line 5," in said
     assert "Warning: The rewards in more.csv are not used" in said and "give it a --role" in said
 
 
@@ -108,21 +109,10 @@ def test_what_the_user_can_run(shell, table):
 
     listed = "".join(f"{'vial' if k == 90 else '007'},{k}.125,item {k},9\n" for k in range(20, 91, 10))
     Path("list.csv").write_text("Flask,heat (°C),name,price\n" + listed)
-    said = shell(f"{DESIGN} --ignore impurity --fix days=5 --choose-from list.csv").stdout
-    assert "1 of the designs have a 'flask' that was never run: 'vial'." in said
+    shell(f"{DESIGN} --ignore impurity --fix days=5 --choose-from list.csv")
     designs = pd.read_csv("out.csv")
     assert designs["heat (°C)"].tolist() == [90.125, 80.125, 70.125, 60.125]
     assert designs["name"].tolist() == ["item 90", "item 80", "item 70", "item 60"] and "price" not in designs
-
-
-def test_designs_with_more_mutations_than_any_row_are_pointed_out(shell):
-    rng = np.random.default_rng(0)
-    singles = ["A" * k + letter + "A" * (5 - k) for k in range(6) for letter in "CGT"] * 2
-    gains = [text.count("G") + 0.05 * rng.normal() for text in singles]
-    pd.DataFrame({"dna": singles, "yield": gains}).to_csv("table.csv", index=False)
-    said = shell(DESIGN).stdout
-    most = (6 - pd.read_csv("out.csv")["dna"].str.count("A")).max()
-    assert most > 1 and f"have up to {most} mutations in 'dna', and no row has over 1" in said
 
 
 def test_the_designs_can_be_appended_with_their_results(shell, table):
@@ -134,7 +124,7 @@ def test_the_designs_can_be_appended_with_their_results(shell, table):
     assert set(first["flask"]) == {"'-OH"}
 
     first.to_csv("out.csv", index=False)
-    assert "holds results" in shell(DESIGN, status=2).stderr
+    assert "has changed since" in shell(DESIGN, status=2).stderr
     pd.concat([table, first]).to_csv("table.csv", index=False, encoding="cp1250")
     said = shell(DESIGN.replace("out.csv", "next.csv") + " --fix flask=żytni").stdout
     assert "ignored (an earlier run's output)" in said
@@ -164,8 +154,8 @@ def test_a_useless_model_says_so(shell, table):
         ("--out link.csv", "is an input"),
         ("--out missing/../table.csv", "is an input"),
         ("--unlabeled out.csv", "is an input"),
-        ("--out .", "cannot be written"),
-        ("--out table.csv/out.csv", "cannot be written"),
+        ("--out .", "is a folder"),
+        ("--out table.csv/out.csv", "is a file"),
         ("--out out.doc", "must end in .csv"),
         ("--reward yeild", "did you mean 'yield'"),
         ("--reward name", "line 2 has 'S0'"),
@@ -187,7 +177,7 @@ def test_a_useless_model_says_so(shell, table):
     ],
 )
 def test_bad_input_changes_no_file(shell, table, options, message):
-    Path("out.csv").write_text("earlier designs")
+    write_ours(Path("out.csv"), "earlier designs")
     os.link("table.csv", "link.csv")
     before = shell.files()
     usual = re.sub(rf" {options.split()[0]} \S+", "", DESIGN)  # an option may be given only once
@@ -213,11 +203,10 @@ def test_a_failed_write_leaves_the_earlier_designs(shell, table, monkeypatch):
     def full(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    Path("out.csv").write_text("earlier designs")
-    before = shell.files()
+    write_ours(Path("out.csv"), "earlier designs")
     monkeypatch.setattr(os, "fsync", full)
     assert "No space left" in shell(DESIGN, status=1).stderr
-    assert shell.files() == before
+    assert Path("out.csv").read_text() == "earlier designs"
 
 
 def test_the_plot_draws_each_measure_against_the_target():
@@ -225,3 +214,32 @@ def test_the_plot_draws_each_measure_against_the_target():
     figure = plot_trust(trust.assign(uncertainty=0.1), 1.5, 0.3, "cost in $", None)
     curves = [axes.lines[0].get_xydata().tolist() for axes in figure.axes]
     assert curves == [[[1, 4], [2, 3]], [[1, 6], [2, 5]], [[1, 8], [2, 7]]]
+
+
+@pytest.mark.parametrize(
+    "edit", [lambda text: text.replace("\n", ",74.1,cloudy\n", 2), lambda text: text + "mean,72\n", str.upper]
+)
+def test_only_our_own_bytes_are_replaced(shell, table, edit):
+    line = DESIGN.replace("--no-plot", "--fix days=5")
+    shell(line)
+    shell(line)
+    Path("out.csv").write_text(edit(Path("out.csv").read_text("utf-8")), "utf-8")
+    before = shell.files()
+    assert "out.csv has changed" in shell(line, status=2).stderr and shell.files() == before
+
+
+def test_a_picture_of_the_user_s_own_stays(shell, table):
+    Path("out-trust.png").write_bytes(b"\x89PNG mine")
+    before = shell.files()
+    assert "out-trust.png" in shell(DESIGN.replace(" --no-plot", ""), status=2).stderr
+    assert shell.files() == before
+
+
+def test_a_small_space_is_ranked_whole_and_a_wild_reward_is_named_by_its_line(shell, table):
+    table["heat (°C)"] = table["heat (°C)"].round()
+    table.loc[17, "yield"] *= 100
+    table.to_csv("table.csv", index=False)
+    said = shell(DESIGN.replace(" --no-plot", "")).stdout
+    assert "the diffusion model was not needed" in said and "The reward in line 19," in said
+    assert pd.read_csv("out.csv")["predicted_reward"].max() < 13
+    assert Path("out-trust.png").read_bytes().startswith(b"\x89PNG")

@@ -1,27 +1,47 @@
-"""Step 3 of Algorithm 1 for users' tables: a Gaussian's exact denoiser, and a network for what it misses.
+"""All that needs torch: the diffusion model of Algorithm 1, and a network that helps the reward model.
 
-This is the paper's class, with V from an SVD. Beyond the labels that it has seen, a network alone does
-anything; here the designs move on along their regression on the label.
+The score is of the paper's class, with V from an SVD: a Gaussian's exact denoiser, and a network for what it
+misses. Beyond the labels that it has seen, a network alone does anything; here the designs move on along
+their regression on the label.
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rcgdm.arrays import Array
-from rcgdm.data import PseudoLabelled
+from rcgdm.algorithm import Algorithm, Model
+from rcgdm.arrays import Array, principal_directions
+from rcgdm.data import PseudoLabelled, Rows
 from rcgdm.design.encoding import Encoding
-from rcgdm.networks import MLP, tensor
+from rcgdm.design.features import Features
+from rcgdm.networks import MLP, Draws, array, resolve_device, tensor
+from rcgdm.optimisers import train
 from rcgdm.process import Process
+from rcgdm.samplers import Exponential
 from rcgdm.scores.neural import Conditions, Denoiser, NeuralScore, ScoreMatching
 from rcgdm.streams import Streams
 
+NU = 0.05  # the paper's ν, the noise on the pseudo-labels, in standard deviations of the score
+DIRECTIONS = 6  # that the reward's network gives the kernel
 MOMENTS = ("centre", "V", "gain", "variance", "label")
 TOP = 64  # rows: favouring fewer, the network memorises them
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """torch keeps threads that spin. On a busy machine a fit took 20 times longer."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 class Anchored(Denoiser):
@@ -84,7 +104,7 @@ class Anchored(Denoiser):
 
 @dataclass(frozen=True)
 class AnchoredNetwork:
-    """The score learner for an encoded table."""
+    """The score learner for an encoded table, which is a stack of one."""
 
     encoding: Encoding
     steps: int = 1000
@@ -92,17 +112,19 @@ class AnchoredNetwork:
     device: Any = "cpu"
 
     def fit(self, data: PseudoLabelled, d: int, process: Process, streams: Streams) -> NeuralScore:
-        chosen = _towards_the_top(data, streams)
-        x = np.take_along_axis(data.unlabeled.rows, chosen[..., None], axis=1)
-        y = np.take_along_axis(data.y, chosen, axis=1)
-        each = [_moments(rows, labels, d) for rows, labels in zip(x, y, strict=True)]
-        moments = {name: np.stack([np.atleast_2d(one[name]) for one in each]) for name in MOMENTS}
+        # Choosing rows by their label leaves the law of x given the label as it was, and spends the network's
+        # effort on the targets that will be asked for.
+        weights = 1 / (np.arange(data.n) + TOP)
+        ranks = streams.generators("top")[0].choice(data.n, data.n, p=weights / weights.sum())
+        chosen = np.argsort(-data.y[0])[ranks]
+        x, y = data.unlabeled.rows[:, chosen], data.y[:, chosen]
+        moments = {name: np.atleast_2d(value)[None] for name, value in _moments(x[0], y[0], d).items()}
         training = ScoreMatching(steps=self.steps, batch=256, rate=0.01, device=self.device)
         return training.train(Anchored(moments, self.encoding, self.width, streams), x, y, process, streams)
 
 
 def _moments(x: Array, label: Array, d: int) -> dict[str, Array]:
-    """The Gaussian law of one replicate's x (n, D) given its label, in the d directions that vary most."""
+    """The Gaussian law of x (n, D) given its label, in the d directions that vary most."""
     y, centre = (label - label.mean()) / label.std(), x.mean(axis=0)
     covariance, gain = (x - centre).T @ (x - centre) / len(x), y @ x / len(x)
     V = np.linalg.eigh(covariance)[1][:, -d:]
@@ -116,22 +138,62 @@ def _moments(x: Array, label: Array, d: int) -> dict[str, Array]:
     }
 
 
-def _towards_the_top(data: PseudoLabelled, streams: Streams) -> Array:
-    """(R, n) indices of rows, drawn with weights that fall as one over the rank.
+@dataclass(frozen=True)
+class Learned:
+    """Step 1 was taken when the table was fitted, so this reward learner returns itself."""
 
-    Choosing rows by their label leaves the law of x given the label as it was, and spends the network's
-    effort on the targets that will be asked for.
-    """
-    weights = 1 / (np.arange(data.n) + TOP)
-    ranks = [rng.choice(data.n, data.n, p=weights / weights.sum()) for rng in streams.generators("top")]
-    return np.take_along_axis(np.argsort(-data.y, axis=1), np.array(ranks), axis=1)
+    mean: Callable[[Array], Array]
+
+    def fit(self, labels: Any, d: int, streams: Streams) -> "Learned":
+        return self
+
+    def __call__(self, x: Array) -> Array:
+        return np.stack([self.mean(rows) for rows in x])
 
 
-def state_of(score: NeuralScore) -> dict[str, Array]:
+def algorithm(mean: Callable[[Array], Array], score: AnchoredNetwork, d: int) -> Algorithm:
+    sampler, process = Exponential(steps=32), Process(t0=0.01, T=8.0)
+    return Algorithm(Learned(mean), score, d=d, nu=NU, sampler=sampler, process=process, denoise=True)
+
+
+@_one_thread()
+def trained(method: Algorithm, x: Array, streams: Streams) -> dict[str, Array]:
+    """The weights of the score that is learned from the unlabelled designs x."""
+    no_labels: Any = None
+    score: Any = method.fit(no_labels, Rows(x[None]), streams).score
     return {name: values.cpu().numpy() for name, values in score.network.state_dict().items()}
 
 
-def score_from(state: dict[str, Array], encoding: Encoding, device: str) -> NeuralScore:
-    network = Anchored(state, encoding, state["mlp.weights.0"].shape[-1], Streams())
-    network.load_state_dict({name: tensor(values) for name, values in state.items()})
-    return NeuralScore(network.to(device).eval(), Process(), device)
+@_one_thread()
+def sample(method: Any, weights: dict[str, Array], target: float, n: int, streams: Streams) -> Array:
+    """(n, D) draws from the diffusion model that has these weights."""
+    learner, device = method.score_learner, resolve_device(method.score_learner.device)
+    network = Anchored(weights, learner.encoding, weights["mlp.weights.0"].shape[-1], Streams())
+    network.load_state_dict({name: tensor(values) for name, values in weights.items()})
+    score = NeuralScore(network.to(device).eval(), Process(), device)
+    model = Model(method.reward_learner, score, weights["V"].shape[-2])
+    return method.sample(model, np.array([target]), n, streams)[0]
+
+
+@_one_thread()
+def with_network(features: Features, rows: Array, output: bool, streams: Streams, device: str) -> Features:
+    """Add what a ReLU network finds in rows (1, n, D + 1) that end in their label.
+
+    One length scale a column cannot follow a reward that depends on a few mixtures of many columns. The
+    network only supplies coordinates, since its own predictions rise without limit away from the data.
+    """
+    D, device = rows.shape[2] - 1, resolve_device(device)
+    network = MLP([D, 128, 128, 1], streams).to(device)
+    batches = Draws(streams, device).batches(tensor(rows, device), 256)
+
+    def loss(part: torch.Tensor) -> torch.Tensor:
+        decay = sum(weight.square().sum() for weight in network.weights.parameters()) / rows.shape[1]
+        return torch.mean((network(part[..., :-1]) - part[..., -1:]) ** 2) + decay
+
+    train(network, map(loss, batches), steps=int(np.clip(rows.shape[1] // 8, 400, 8000)), rate=0.01)
+    x = tensor(rows[:, :4096, :-1], device).requires_grad_()
+    gradients = array(torch.autograd.grad(network(x).sum(), x)[0])
+    directions = principal_directions(gradients, min(DIRECTIONS, D // 2))[0]
+    parts = zip(network.weights.parameters(), network.biases.parameters(), strict=True)
+    layers = tuple(array(torch.cat([weight[0], bias[0]])) for weight, bias in parts)
+    return replace(features, directions=directions, layers=layers if output else ())

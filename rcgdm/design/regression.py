@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, ndtri
+from scipy.stats import rankdata
 
 from rcgdm.arrays import Array
-from rcgdm.data import Labels, Preferences
-from rcgdm.design.censoring import Observations
 from rcgdm.design.encoding import Encoding
-from rcgdm.design.features import Features, features_for, with_network
-from rcgdm.design.kernel import LEAST_NOISE, Basis, Evidence, Prior, fit_prior, inverse
+from rcgdm.design.features import Features, features_for
+from rcgdm.design.kernel import LEAST_NOISE, Basis, Evidence, Observations, Prior, fit_prior, inverse
 from rcgdm.rewards.linear import bradley_terry
 from rcgdm.streams import Streams
 
@@ -51,28 +50,12 @@ class Posterior:
 
 
 @dataclass(frozen=True)
-class Posteriors:
-    """The reward of a stack: one posterior for each replicate."""
-
-    replicates: tuple[Posterior, ...]
-
-    def __call__(self, x: Array) -> Array:
-        return np.stack([posterior.mean(rows) for posterior, rows in zip(self.replicates, x, strict=True)])
-
-
-@dataclass(frozen=True)
 class GaussianProcess:
-    """A reward learner. Real labels should be standardised, and those at or below `floor` are censored."""
+    """Labels should be standardised, and those at or below `floor` are censored."""
 
     encoding: Encoding
     device: str = "cpu"
     floor: float | None = None
-
-    def fit(self, labels: Labels | Preferences, d: int, streams: Streams) -> Posteriors:
-        alone = [replace(streams, replicates=(replicate,)) for replicate in streams.replicates]
-        if isinstance(labels, Preferences):
-            return Posteriors(tuple(map(self.rank, labels.winners, labels.losers, alone)))
-        return Posteriors(tuple(map(self.regress, labels.data.rows, alone)))
 
     def prior(self, rows: Array, features: Features | None = None) -> Prior:
         """The kernel that suits rows (n, D + 1) that end in their label."""
@@ -81,10 +64,12 @@ class GaussianProcess:
         return fit_prior(evidence, Observations.of(rows[:, -1], self.floor))
 
     def regress(self, rows: Array, streams: Streams) -> Posterior:
-        """One replicate's posterior, from rows (n, D + 1) that end in their label."""
+        """The posterior, from rows (n, D + 1) that end in their label."""
         n, D = len(rows), rows.shape[1] - 1
         order, features = streams.generators("order")[0].permutation(n), features_for(self.encoding)
         if 4 <= D <= n / 16 and n >= NETWORK_FROM and not features.motifs:
+            from rcgdm.design.networks import with_network  # torch is slow to import
+
             # The network's output is of use only on other rows: on its own, overfitting looks like skill.
             split = n >= OWN_ROWS_FROM
             order, own = np.split(order, [min(n // 2, MOST_ROWS)]) if split else (order, order)
@@ -94,19 +79,30 @@ class GaussianProcess:
         rows = rows[order[: MOST_ROWS if self.floor is None else MOST_CENSORED_ROWS]]
         centres = np.unique(rows[:CENTRES], axis=0)  # a row entered twice would deny all noise
         prior = self.prior(centres, features)
+        x, labels = rows[:, :-1], Observations.of(rows[:, -1].astype(float), self.floor)
         if self.floor is None:
-            return solve(prior, rows[:, :-1], Observations.of(rows[:, -1].astype(float)))
+            return solve(prior, x, labels)
         posterior = solve(prior, centres[:, :-1], prior.observations)
-        return _with_censored_rows(posterior, prior, rows[CENTRES:], centres) if n > CENTRES else posterior
+        labels = replace(labels, extra_variance=np.where(labels.censored, np.inf, 0))
+        for _ in range(3 if n > CENTRES else 0):  # each of many rows barely moves its own prediction
+            mean, variance = posterior.moments(x)
+            labels = labels.updated(mean, variance + posterior.noise, prior.noise)
+            posterior = solve(prior, x, labels)
+        return posterior
 
     def rank(self, winners: Array, losers: Array, streams: Streams) -> Posterior:
-        """One replicate's posterior, from the designs (n, D) that won and those that lost."""
+        """The posterior, from the designs (n, D) that won and those that lost."""
         some = streams.generators("order")[0].permutation(len(winners))[:CENTRES]
         both = np.concatenate([winners[some], losers[some]], dtype=float)
         points, index = np.unique(both, axis=0, return_inverse=True)
         evidence = Evidence(points, features_for(self.encoding), self.encoding, index.reshape(2, -1).T)
         # A win taken as a noisy difference of 1 is enough to find the kernel's shape.
         return _bradley_terry(fit_prior(evidence, Observations.of(np.ones(len(some)))), winners, losers)
+
+
+def normal_scores(y: Array) -> Array:
+    """Labels that keep only the order of these, so that no single row outweighs the others."""
+    return ndtri((rankdata(y) - 0.5) / len(y))
 
 
 def _live_rows_early(order: Array, live: Array) -> Array:
@@ -131,7 +127,7 @@ def solve(prior: Prior, x: Array, observations: Observations) -> Posterior:
     # The prior saw only the centres. MacKay's updates let the other rows correct its variances.
     for rounds_left in reversed(range(5 if len(x) > CENTRES else 1)):
         scale = np.sqrt(np.repeat(variances, prior.sizes))
-        shrunk = inverse(gram * np.outer(scale, scale / noise) + np.eye(len(gram)))
+        shrunk, _ = inverse(gram * np.outer(scale, scale / noise) + np.eye(len(gram)))
         weights = scale * (shrunk @ (scale * moment)) / noise
         if rounds_left:
             freedom = np.add.reduceat(1 - shrunk.diagonal(), starts).clip(1e-9)
@@ -139,18 +135,6 @@ def solve(prior: Prior, x: Array, observations: Observations) -> Posterior:
             misfit = total - 2 * weights @ moment + weights @ gram @ weights
             noise = max(misfit / max(weight.sum() - freedom.sum(), weight.sum() / 4), LEAST_NOISE)
     return Posterior(prior.basis, weights, shrunk * np.outer(scale, scale), float(variances[0]), float(noise))
-
-
-def _with_censored_rows(posterior: Posterior, prior: Prior, rows: Array, centres: Array) -> Posterior:
-    """The centres' posterior, with more rows taken in. Each of many rows barely moves its own prediction."""
-    x, first = np.concatenate([centres[:, :-1], rows[:, :-1]]), prior.observations
-    rest = Observations.of(rows[:, -1].astype(float), first.floor)
-    rest = replace(rest, extra_variance=np.where(rest.censored, np.inf, 0))
-    for _ in range(2):
-        mean, variance = posterior.moments(rows[:, :-1])
-        rest = rest.updated(mean, variance + posterior.noise, prior.noise)
-        posterior = solve(prior, x, first.followed_by(rest))
-    return posterior
 
 
 def _bradley_terry(prior: Prior, winners: Array, losers: Array) -> Posterior:
@@ -164,7 +148,7 @@ def _bradley_terry(prior: Prior, winners: Array, losers: Array) -> Posterior:
         weights = bradley_terry(differences, ridge)
         chance = expit(differences @ weights)
         weighted = differences * np.sqrt(chance * (1 - chance))[:, None]
-        covariance = inverse(weighted.T @ weighted + ridge * np.eye(len(weights)))
+        covariance, _ = inverse(weighted.T @ weighted + ridge * np.eye(len(weights)))
         if rounds_left:
             ridge = np.sum(1 - ridge * covariance.diagonal()) / (weights @ weights + 1e-12)
     height = float(prior.variances[0] / ridge)
