@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from sims.report.exports import markdown_text
+from sims.report.exports import markdown_outcome, markdown_text
 from sims.studies import summary, wording
 from sims.studies.records import load_verdicts
 from sims.studies.study import PAPER
@@ -17,28 +17,33 @@ def table(headings, rows):
 
 
 def outcome(section):
-    return markdown_text(section.outcome)
-
-
-def verdict_table(section):
-    text = [outcome(section)]
-    for name, parts in section.tables.items():
-        if name != "controls":
-            rows = [list(map(markdown_text, line.cells)) for part in parts for line in part]
-            text += [f"**{summary.TABLES[name]}**", table(summary.HEADINGS, rows)]
-    return "\n\n".join(text)
+    return markdown_outcome(section)
 
 
 def claims_table(section):
     rows = []
-    for first, *_ in summary.parts(v for v in section.verdicts if not v["control"]):
-        text = f"{first['statement']} ({first['case']})" if first["case"] else first["statement"]
-        exponent = first["exponent"] if isinstance(first["exponent"], str) else f"{first['exponent']:g}"
-        rate = f"`{first['metric']}` against `{first['variable']}`"
-        prediction = f"bound `{first['bound']}`" if first["bound"] else f"`{exponent}`"
-        about = [first["mark"], wording.kind_name(first), f"`{first['study']}`"]
-        rows.append([str(first["claim"]), markdown_text(text), rate, prediction, *about])
-    return table(["Claim", "Statement", "Rate", "Exponent", "Mark", "Kind", "Study"], rows)
+    for name, claim in section.claims.items():
+        cells = [dict.fromkeys(v[field] for v in claim) for field in ("mark", "kind")]
+        studies = ", ".join(dict.fromkeys(f"`{v['study']}`" for v in claim))
+        rows.append([name, markdown_text(claim[0]["statement"]), *map(", ".join, cells), studies])
+    return table(["Claim", "Statement", "Mark", "Kind", "Studies"], rows)
+
+
+def network_rates(section):
+    rows = []
+    for v in (*section.claims["25"], *section.claims["26"]):
+        if v["kind"] != "identity":
+            checks = [
+                f"×{check['ratio']['value']:.2f}" if check["ratio"] else "" for check in v["checks"].values()
+            ]
+            line = summary.Line.of(v)
+            about = [str(v["claim"]), f"`{v['learner'].get('score', 'hats')}`", markdown_text(line.rate)]
+            rows.append(
+                [*about, line.predicted, line.measured, f"{line.verdict}, {v['kind']}", ", ".join(checks)]
+            )
+    return table(
+        ["Claim", "Score", "Rate", "Predicted", "Measured [95%]", "Verdict", "Starved, converged"], rows
+    )
 
 
 def reward_rates(section):
@@ -55,7 +60,7 @@ def reward_rates(section):
 def refreshed(page):
     """Makes anew what stands between `<!-- NAME -->`, or `<!-- NAME PACK -->`, and `<!-- end -->`."""
     sections = {s.pack: s for s in summary.sections(load_verdicts(ROOT / "results")) if not s.overrides}
-    makers = {maker.__name__: maker for maker in (outcome, verdict_table, claims_table, reward_rates)}
+    makers = {maker.__name__: maker for maker in (outcome, claims_table, network_rates, reward_rates)}
 
     def made(match):
         return f"{match[1]}\n{makers[match[2]](sections[match[3] or PAPER])}\n<!-- end -->"

@@ -12,6 +12,7 @@ from rcgdm.errors import InputError
 from sims.analysis.verdict import Record
 from sims.report.publish import publish, refuse_overwriting
 from sims.studies import labels
+from sims.studies.cells import METHODS
 from sims.studies.kinds import with_kinds
 from sims.studies.packs import all_studies, select
 from sims.studies.records import in_order
@@ -103,7 +104,9 @@ def _chosen(
     kept = [study.address for study in absent if replaced & {*study.keeps}]
     slow = [study.address for study in absent if study.address not in kept]
     if profile == "quick":
-        slow += [f"{s.address} ({', '.join(s.only_in_full)})" for s in studies if s.only_in_full]
+        slow += [
+            f"{s.address} ({', '.join(s.only_in_full)})" for s in studies if s.only_in_full and not s.fault
+        ]
     reasons = {"Left to profile=full": slow, "Left out, as they are about the part that you replace": kept}
     notices = [f"{reason}: {', '.join(own)}." for reason, own in reasons.items() if own]
     if not studies:
@@ -125,11 +128,21 @@ def _with_folder(compose: Composer, request: Request) -> tuple[str, Request]:
 
 
 def _request_for(study: Study, studies: Sequence[Study], request: Request) -> Request:
-    """A control tests the suite and not the user's method, so it keeps its own settings unless run alone."""
+    """A fault is put into whatever the user runs. Other controls keep their settings, unless run alone."""
     plain = {key: line for key, line in request.plain.items() if not is_for_hydra(key)}
-    if study.control and not all(other.control for other in studies):
-        return Request({key: line for key, line in plain.items() if key in (*PLACEMENT, "seed")}, {}, {})
-    return request._replace(plain=plain)
+    request = request._replace(plain=plain)
+    if not study.control or all(other.control for other in studies):
+        return request
+    if study.fault and (request.values or request.axes or any(map(labels.is_named_override, plain.values()))):
+        own = {key_of(key) for key in study.fault.changes}
+        swept = {key for design in study.designs("full").values() for key in design.sweep}
+        axes = {k: v for k, v in request.axes.items() if k in swept or key_of(k).split(".")[0] in METHODS}
+
+        def kept(given: dict[str, Any]) -> dict[str, Any]:
+            return {k: value for k, value in given.items() if key_of(k).removeprefix("derive.") not in own}
+
+        return Request(kept(plain), kept(request.values), kept(axes))
+    return Request({key: line for key, line in plain.items() if key in (*PLACEMENT, "seed")}, {}, {})
 
 
 def _launcher(compose: Composer, runs: Sequence[StudyRun], request: Request) -> Launcher:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from sims.analysis.verdict import Record
-from sims.studies import summary, wording
+from sims.studies import outcome, summary, wording
 from sims.studies.summary import HEADINGS, Line
 
 MATHEMATICS = {
@@ -41,13 +41,18 @@ def latex_text(text: str) -> str:
     return "".join(LATEX.get(sign, sign) for sign in " ".join(text.split()) if sign.isprintable())
 
 
+def markdown_outcome(section: summary.Section) -> str:
+    lines = [f"- **{markdown_text(k)}.** {markdown_text(line)}" for k, line in outcome.lines(section).items()]
+    return "\n".join([*lines, "", outcome.controls(section)]).strip()
+
+
 def markdown(verdicts: Sequence[Record]) -> str:
     def row(cells: Sequence[str]) -> str:
         return f"| {' | '.join(map(markdown_text, cells))} |"
 
     text = []
     for section in summary.sections(verdicts):
-        text += [f"## {markdown_text(section.title)}", "", markdown_text(section.outcome), ""]
+        text += [f"## {markdown_text(section.title)}", "", markdown_outcome(section), ""]
         for name, parts in section.tables.items():
             text += [
                 f"**{summary.TABLES[name]}**",

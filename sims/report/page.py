@@ -8,7 +8,7 @@ from jinja2 import Environment, StrictUndefined
 
 from sims.analysis.verdict import Record
 from sims.report import glossary, mathematics
-from sims.studies import kinds, summary, wording
+from sims.studies import kinds, outcome, summary, wording
 
 KEY_PICTURE = "how_to_read"  # three made-up curves and their verdicts
 SHORT_TABLE = 16  # a table of more verdicts starts folded, so that the page opens with the theorems
@@ -33,6 +33,8 @@ def page(verdicts: Sequence[Record], plots: Mapping[str, bytes]) -> str:
         summary=summary,
         wording=wording,
         kinds=kinds,
+        outcome=outcome,
+        zip=zip,
         glossary=glossary,
         math=mathematics,
     )

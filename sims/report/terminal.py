@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sims.analysis.verdict import Record
-from sims.studies import summary, wording
+from sims.studies import outcome, summary, wording
 from sims.studies.study import Study
 from sims.studies.summary import HEADINGS, Line, Section
 
@@ -36,8 +36,8 @@ def print_verdicts(verdicts: Sequence[Record], verbose: bool = False) -> None:
     # A run with overrides leaves its controls in a section of their own, which goes last.
     sections = sorted(summary.sections(verdicts), key=lambda section: not section.claims)
     titled = [s for s in sections if s.claims and (s.overrides or len(sections) > 1)]
-    ending = _rendered(_outcome(section, section in titled) for section in sections)
-    room = MAX_LINES - len(ending) - 1
+    ending = _rendered(line for section in sections for line in _outcome(section, section in titled))
+    room = max(MAX_LINES - len(ending) - 1, 9)
     text = []
     if verbose or len(summary.parts(verdicts)) <= room:  # each part takes a line at least
         text = _rendered(item for section in sections for item in _in_full(section))
@@ -67,7 +67,7 @@ def _in_full(section: Section) -> Iterator[RenderableType]:
                 if line.remark:
                     yield note(line.remark, COLORS[line.tone])
                 yield from (note(sentence, "") for sentence in line.details)
-            if part[0].first["caveat"] and name != "controls":
+            if part[0].first["caveat"] and name != "control":
                 yield note(part[0].first["caveat"], "dim")
     if section.claims:
         yield _text(section.key, "dim")
@@ -90,13 +90,15 @@ def _in_brief(sections: Sequence[Section], room: int) -> list[str]:
 def _claims(section: Section) -> Iterator[RenderableType]:
     if not section.claims:
         return
-    widths = [min(max(map(len, ["Claim", *section.claims])), 12), None, 20, 20]
+    widths = [min(max(map(len, ["Claim", *section.claims])), 12), None, 20, 20, 16]
     yield _text(section.title, "bold underline")
-    yield _row(widths, [Text(word, "bold") for word in ("Claim", "Statement", "Tests", "Identities")])
+    yield _row(
+        widths, [Text(word, "bold") for word in ("Claim", "Statement", "Tests", "Identities", "Untested")]
+    )
     for name, claim in section.claims.items():
         statement = _text(claim[0]["statement"])
         statement.no_wrap, statement.overflow = True, "ellipsis"
-        kinds = ([v for v in claim if v["kind"] == kind] for kind in ("test", "identity"))
+        kinds = ([v for v in claim if v["kind"] == kind] for kind in ("test", "identity", "untested"))
         counts = [_text(wording.counted(own), COLORS[wording.worst(own)]) for own in kinds]
         yield _row(widths, [_text(name, "bold"), statement, *counts])
         for sentence in summary.check_ranges(claim):
@@ -109,8 +111,13 @@ def _note(verdict: Record) -> Text:
     return _text(f"{name}, {line.rate}, is {line.verdict}. {line.remark}", COLORS[line.tone])
 
 
-def _outcome(section: Section, titled: bool) -> Text:
-    return _text(f"{section.title}: {section.outcome}" if titled else section.outcome, "bold")
+def _outcome(section: Section, titled: bool) -> Iterator[Text]:
+    if titled:
+        yield _text(section.title, "bold underline")
+    for theorem, line in outcome.lines(section).items():
+        yield _text(f"{theorem}. ", "bold") + _text(line)
+    if section.controls:
+        yield _text(outcome.controls(section), "bold")
 
 
 def _row(widths: Sequence[int | None], cells: Sequence[Text]) -> Table:

@@ -1,6 +1,5 @@
-"""The extra settings that a claim about a learner's rate in n1 or n2 needs, and its verdict then."""
+"""The reruns that show whether a claim's error depends on the data, and its verdict after them."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,84 +8,107 @@ import pandas as pd
 
 from rcgdm.declarations import Traits
 from sims.analysis.claims import Claim, Series
-from sims.analysis.training import CHECKS, after_checks, judge_check
+from sims.analysis.training import CHECKS, after_checks, judge_check, no_figure, weakest
 from sims.analysis.verdict import Record
 from sims.lab.building import build
 from sims.lab.settings import Part, Setting
 from sims.schema import CELL
 from sims.studies.cells import Cell
+from sims.studies.learners import SIZES, names_in, size_in
 from sims.sweeps.compose import Composer
 from sims.sweeps.modules import OURS
 from sims.sweeps.source import Sources
 
-LEARNERS = {"n1": "score", "n2": "reward"}  # the learner that each size feeds
+FEWEST = 4  # points for each latent dimension. With fewer, any learner fails, which shows nothing.
 
 
 @dataclass(frozen=True)
-class Reruns:
-    """The checks of one verdict. For each check, `settings` maps a setting's id to its changed setting."""
+class Rerun:
+    """One check at one end of a curve."""
 
-    size: str
-    settings: dict[str, dict[str, Setting]]
+    check: str
+    usual: pd.DataFrame  # the settings there, with a row for each setting and target
+    changed: dict[tuple[str, float], Setting]  # by the usual setting's id and its target
+    obstacle: str | None = None
 
 
-def plan_checks(series: Series, variable: str, cells: dict[str, Cell], compose: Composer) -> Reruns | None:
-    """None if the variable is no size of the data, or feeds only learners of ours that solve exactly."""
-    rows = series.rows
-    moving = [size for size in LEARNERS if rows[size].nunique() > 1]
-    named = [size for size in re.findall(r"[\w.]+", variable.lower()) if size in moving]
-    if not named:
-        return None
-    size = named[0]
-    # In a grid of n1 by n2, each moves on its own. On a path such as n2 = n1, both do.
-    moving = [other for other in moving if other in named or rows.groupby(size)[other].nunique().max() == 1]
-    largest = {name: cells[name] for name in rows["setting"][rows[size] == rows[size].max()]}
-
-    # The GPU that the jobs ask for may be on another machine.
-    setting = next(iter(largest.values())).changed(compose, {"device": "cpu"})
-    learners = [LEARNERS[other] for other in moving]
-    trained = {f"{group}.longer": longer for group in learners if (longer := _longer(setting, group))}
-    unknown = [group for group in learners if not _is_ours(getattr(setting, group))]
+def plan_checks(
+    series: Series,
+    variable: str,
+    learners: list[str],
+    cells: dict[tuple[str, float], Cell],
+    compose: Composer,
+) -> list[Rerun]:
+    """A rate in n1 or n2 is checked at its largest size, and any other curve at both of its ends."""
+    rows, size = series.rows, size_in(variable, series.rows)
     # The settings that each check multiplies by its factor, with their values where a config names none.
-    scaled: dict[str, dict[str, Any]] = {}
-    if trained or unknown:
-        scaled["starved"] = {f"starve_{other}": 1 for other in moving}
-    if trained:
-        scaled["converged"] = trained
+    scaled: dict[str, dict[str, Any]] = {"starved": {f"starve_{SIZES[group]}": 1 for group in learners}}
+    if size:
+        ends = [rows[rows[size] == rows[size].max()]]
+        # The GPU that the jobs ask for may be on another machine.
+        setting = cells[tuple(ends[0][CELL].iloc[0])].changed(compose, {"device": "cpu"})
+        scaled["converged"] = {f"{g}.longer": longer for g in learners if (longer := _longer(setting, g))}
+    else:
+        # A variable that is itself measured is taken to follow the order of the sweep.
+        is_known = all(name in rows for name in names_in(variable))
+        order = series.values(variable).argsort(kind="stable") if is_known else range(len(rows))
+        ends = [rows.iloc[[list(order)[end]]] for end in (0, -1)]
 
-    def rerun(cell: Cell, check: str) -> Setting:
-        usual, factor = scaled[check] | cell.setting.columns, CHECKS[check].factor
-        return cell.changed(compose, {f"+{key}": factor * usual[key] for key in scaled[check]})
+    def rerun(check: str, end: pd.DataFrame) -> Rerun:
+        factor, changed = CHECKS[check].factor, {}
+        for name, a in end[CELL].itertuples(index=False):
+            usual = scaled[check] | cells[name, a].setting.columns
+            changes = {f"+{key}": factor * usual[key] for key in scaled[check]}
+            changed[name, a] = cells[name, a].changed(compose, changes).model_copy(update={"a": (a,)})
+        for own in changed.values() if check == "starved" else ():
+            for key in scaled[check]:
+                left = own.columns[name := key.removeprefix("starve_")] / own.columns[key]
+                if left < FEWEST * own.d:
+                    few = f"A sixteenth of the data is fewer than {FEWEST}·d points, and fails any learner"
+                    return Rerun(check, end, {}, f"{few}: raise {name}.")
+        return Rerun(check, end, changed)
 
-    settings = {check: {name: rerun(cell, check) for name, cell in largest.items()} for check in scaled}
-    return Reruns(size, settings) if settings else None
+    return [rerun(check, end) for check, keys in scaled.items() if keys for end in ends]
 
 
-def checked(verdict: Record, claim: Claim, series: Series, reruns: Reruns, table: pd.DataFrame) -> Record:
+def checked(
+    verdict: Record, claim: Claim, series: Series, reruns: list[Rerun], table: pd.DataFrame
+) -> Record:
     """The verdict after its checks. `table` has the rows of the changed settings."""
-    slope = _slope_in_size(verdict, claim, series, reruns.size)
-    if slope is None or slope >= 0:
-        return verdict  # nothing falls, so nothing is credited to the data
-    checks = {}
-    for name, settings in reruns.settings.items():
-        usual = series.rows[series.rows["setting"].isin(list(settings))]
-        cells = usual.groupby(CELL).ngroup()
-        # One row for each usual one, in its order, and blank where the rerun is missing.
-        keys = usual[["a", "replicate"]].assign(setting=[settings[name].id for name in usual["setting"]])
-        changed = keys.merge(table, how="left").set_axis(usual.index)
-        runs = pd.DataFrame({"x": cells + 1, "replicate": usual["replicate"]})
-        after, before = (
-            runs.assign(y=Series(own, {}, ()).measured(claim.metric)) for own in (changed, usual)
-        )
-        at = {reruns.size: int(usual[reruns.size].max())}
-        checks[name] = {"at": at, **judge_check(name, after, before, slope)}
-    return after_checks(verdict, checks)
-
-
-def _slope_in_size(verdict: Record, claim: Claim, series: Series, size: str) -> float | None:
-    """The metric's slope in n, where the verdict's may be in a power of n, or that of metric over bound."""
     if verdict["slope"] is None:
-        return None
+        return verdict
+    size = size_in(verdict["variable"], series.rows)
+    slope = min(_slope_in_size(verdict, claim, series, size), 0) if size else 0
+    found: dict[str, list[Record]] = {}
+    for rerun in reruns:
+        if slope or rerun.check == "starved":  # where nothing falls, the training is credited with nothing
+            names = (
+                [size] if size else [name for name in rerun.usual if name in names_in(verdict["variable"])]
+            )
+            at = {name: rerun.usual[name].iloc[0].item() for name in names}
+            found.setdefault(rerun.check, []).append(
+                {"at": at, **_judged(rerun, claim, series, table, slope)}
+            )
+    return after_checks(verdict, {name: weakest(ends) for name, ends in found.items()})
+
+
+def _judged(rerun: Rerun, claim: Claim, series: Series, table: pd.DataFrame, slope: float) -> Record:
+    if rerun.obstacle:
+        return no_figure(rerun.obstacle)
+    usual = series.rows.merge(rerun.usual[CELL].drop_duplicates())
+    # One row for each usual one, in its order, and blank where the rerun is missing.
+    ids = [rerun.changed[cell].id for cell in usual[CELL].itertuples(index=False)]
+    keys = usual[["a", "replicate"]].assign(setting=ids)
+    runs = pd.DataFrame({"x": usual.groupby(CELL).ngroup() + 1, "replicate": usual["replicate"]})
+    after, before = (
+        runs.assign(y=Series(own, {}, ()).measured(claim.metric))
+        for own in (keys.merge(table, how="left"), usual)
+    )
+    return judge_check(rerun.check, after, before, slope)
+
+
+def _slope_in_size(verdict: Record, claim: Claim, series: Series, size: str) -> float:
+    """The metric's slope in n, where the verdict's may be in a power of n, or that of metric over bound."""
 
     def slope_of(formula: str) -> float:
         points = pd.DataFrame({"n": series.values(size), "y": series.values(formula)})

@@ -44,7 +44,8 @@ def all_studies(paths: Sequence[str] = ()) -> dict[str, Study]:
         loose, taken = Pack(name=LOOSE, title=LOOSE_TITLE), {study.address for study in studies}
         for path in _yaml_files(root):
             studies.append(_load(Study, path, name=path.stem, pack=loose, replaces_ours=path.stem in taken))
-    return {study.address: study for study in studies}
+    chosen = {study.address: study for study in studies}.values()
+    return {own.address: own for study in chosen for own in study.with_controls()}
 
 
 def select(

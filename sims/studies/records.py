@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sims.analysis.claims import is_closed_form
 from sims.analysis.verdict import Record
+from sims.studies.kinds import kind_of
 from sims.studies.labels import is_named_override
 from sims.studies.study import LOOSE, LOOSE_TITLE, PAPER, Pack
 
@@ -46,7 +47,7 @@ def load_verdicts(folder: Path) -> list[Record]:
     """Empty if there are none, or they are damaged: `verify` remakes them from the rows."""
     try:
         stored = json.loads((folder / VERDICTS_FILE).read_bytes())
-        return in_order(v if "pack" in v else _from_first_release(v) for v in stored)
+        return in_order(_up_to_date(v if "pack" in v else _from_first_release(v)) for v in stored)
     except (FileNotFoundError, ValueError, TypeError, KeyError):
         return []
 
@@ -55,6 +56,14 @@ def as_json(verdicts: Iterable[Record]) -> str:
     """One record to a line."""
     lines = ",\n".join(json.dumps(verdict, allow_nan=False) for verdict in verdicts)
     return f"[\n{lines}\n]\n"
+
+
+def _up_to_date(verdict: Record) -> Record:
+    """The second release named no learners or worlds, and counted untested claims as identities."""
+    for field, blank in (("learner", {}), ("world", {}), ("fault", None)):
+        verdict.setdefault(field, blank)
+    verdict["about_pack"].setdefault("topics", {})
+    return verdict | {"kind": kind_of(verdict["kind_reason"])}
 
 
 def _from_first_release(verdict: Record) -> Record:
@@ -70,7 +79,6 @@ def _from_first_release(verdict: Record) -> Record:
         "source": pack.source,
         "theorem": "",
         "overrides": [word for word in words if "=" in word and is_named_override(word)],
-        "kind": "test" if control else "identity",
         "kind_reason": "control" if control else "not recorded",
         "own_controls": [],
         "of_case": [],

@@ -16,7 +16,8 @@ from sims.lab.settings import Setting
 from sims.schema import CELL, ROW
 from sims.studies import labels
 from sims.studies.cells import Cell, cells_of, method_keys, name_of
-from sims.studies.checks import Reruns, checked, plan_checks
+from sims.studies.checks import Rerun, checked, plan_checks
+from sims.studies.learners import WORLD, fixed, learners_of
 from sims.studies.methods import compared
 from sims.studies.records import RunKey
 from sims.studies.rehearsal import names_in, rehearse
@@ -25,6 +26,8 @@ from sims.sweeps.compose import Composer
 from sims.sweeps.keywords import Request, parse
 from sims.sweeps.live import is_live
 from sims.sweeps.overrides import key_of, text_of
+
+Place = tuple[int, int, str]  # of a claim in its study, and of a series in its claim, with a variable
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,7 @@ class StudyRun:
 
     @property
     def check_settings(self) -> list[Setting]:
-        checks = (check for reruns in self._reruns.values() for check in reruns.settings.values())
-        return [setting for check in checks for setting in check.values()]
+        return [s for reruns in self._reruns.values() for rerun in reruns for s in rerun.changed.values()]
 
     @cached_property
     def overrides(self) -> list[str]:
@@ -86,7 +88,7 @@ class StudyRun:
         for claim in self.study.claims:
             with self._blaming(claim):
                 found = rehearse(claim, self._series(claim, self._planned), self.settings)
-            records += [self._record(claim, record) for record in found]
+            records += [self._record(claim, record | {"learner": {}, "world": {}}) for record in found]
         return records
 
     def verdicts(self, table: pd.DataFrame) -> list[Record]:
@@ -121,22 +123,34 @@ class StudyRun:
         return rows.assign(replicate=0)
 
     @cached_property
-    def _reruns(self) -> dict[tuple[int, int, str], Reruns]:
-        """The checks, by the places of a claim and of its series, and by variable. A control needs none."""
-        cells, found = {cell.setting.id: cell for cell in self.cells}, {}
-        for number, claim in enumerate(() if self.study.control else self.study.claims):
-            if claim.constant or claim.schedules_own:  # neither credits a rate to the data
-                continue
-            for place, series in enumerate(self._series(claim, self._planned)):
-                for variable in series.variables:
-                    if reruns := plan_checks(series, variable, cells, self.compose):
-                        found[number, place, variable] = reruns
+    def _curves(self) -> dict[Place, tuple[Series, list[str]]]:
+        """The planned rows of each curve, and the learners that it is about."""
+        return {
+            (number, place, variable): (series, self._learners(claim, variable, series))
+            for number, claim in enumerate(self.study.claims)
+            for place, series in enumerate(self._series(claim, self._planned))
+            for variable in series.variables
+        }
+
+    def _learners(self, claim: Claim, variable: str, series: Series) -> list[str]:
+        return [*self.study.learned] or learners_of(claim.metric, variable, series.rows)
+
+    @cached_property
+    def _reruns(self) -> dict[Place, list[Rerun]]:
+        """Neither a control nor an identity credits anything to the data, so they get no checks."""
+        cells, found = {(c.setting.id, a): c for c in self.cells for a in c.setting.a}, {}
+        for place, (series, learners) in self._curves.items():
+            claim = self.study.claims[place[0]]
+            if not (self.study.control or claim.kind or claim.schedules_own):
+                found[place] = plan_checks(series, place[2], learners, cells, self.compose)
         return found
 
     def _checked(
         self, verdict: Record, claim: Claim, series: Series, places: tuple[int, int], table: pd.DataFrame
     ) -> Record:
-        reruns = self._reruns.get((*places, verdict["variable"]))
+        place = (*places, verdict["variable"])
+        (planned, learners), reruns = self._curves[place], self._reruns.get(place)
+        verdict = verdict | {"learner": fixed(planned.rows, learners), "world": fixed(planned.rows, WORLD)}
         return checked(verdict, claim, series, reruns, table) if reruns else verdict
 
     def _methods(self, claim: Claim) -> tuple[str, ...]:
@@ -158,6 +172,7 @@ class StudyRun:
             "comparison": verdict.get("comparison"),
             **about,
             "study": study.name,
+            "fault": study.fault.name if study.fault else None,
             "pack": pack.name,
             "source": pack.citation(claim),
             "overrides": self.overrides,

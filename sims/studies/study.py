@@ -1,6 +1,6 @@
 """The two kinds of file under `study/`: a pack describes a paper, and a study is a sweep with claims."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -33,14 +33,18 @@ class Pack(Options):
     marks: dict[str, str] = MARKS  # where a statement may come from
     sources: dict[str, str] = Field(default_factory=dict)  # citations by key, if the claims have several
     theorems: dict[str | float, str] = Field(default_factory=dict)  # in the order of the report
+    topics: dict[str | int, str] = Field(default_factory=dict)  # each claim, in a few words
     measures: dict[str, str] = Field(default_factory=dict)  # what the pack's own columns mean
     typeset: bool = False  # whether the report sets n1^(−1/2) in a statement as mathematics
 
     def described(self) -> dict[str, Any]:
         """What a record carries of its pack, so that the report needs no file but `verdicts.json`."""
-        theorems = {str(name): about for name, about in self.theorems.items()}
+        texts = {
+            field: {str(name): text for name, text in getattr(self, field).items()}
+            for field in ("theorems", "topics")
+        }
         about = self.model_dump(include={"source", "marks", "measures", "typeset"})
-        return {"title": self.title or self.name, **about, "theorems": theorems}
+        return {"title": self.title or self.name, **about, **texts}
 
     def citation(self, claim: Claim) -> str:
         return self.sources.get(claim.source, claim.source) or self.source
@@ -105,6 +109,41 @@ class Profiles(Design):
         return self.under(self.full if profile == "full" else Design())
 
 
+class Fault(Profiles):
+    """A control that is written inside its study: the same sweep and claims, with something made wrong."""
+
+    name: str = Field(pattern=NAME)
+    title: str
+    cases: tuple[str | int, ...] = ()  # the claims or the cases that it must violate, if not all the tests
+    variable: str = ""  # the only one that it must violate
+    paths: dict[str, Design] = Field(default_factory=dict)  # the only ones that it runs, with their changes
+
+    @property
+    def changes(self) -> set[str]:
+        """The settings that make it wrong, as against those that only make it cheaper."""
+        designs = (self, self.full, *self.paths.values())
+        return {key for design in designs for key in (*design.settings, *design.derive)} - {"seeds"}
+
+    def claim_for(self, claim: Claim) -> Claim | None:
+        is_named = not self.cases or bool({claim.case, claim.claim} & {*self.cases})
+        if not is_named or claim.kind or claim.schedules_own or claim.finding:
+            return None
+        changes: dict[str, Any] = {
+            "case": ", ".join(filter(None, [claim.case, self.title])),
+            "of_case": (claim.case,),
+        }
+        changes |= {"caveat": "", "alongside": None, "headline": False}
+        if self.variable and not claim.along:
+            if self.variable not in claim.variables:
+                return None
+            own = claim.variables.index(self.variable)
+            for field in ("variable", "exponent", "log_power"):
+                if isinstance(values := getattr(claim, field), tuple) and values:
+                    changes[field] = values[own]
+        claim = claim.model_copy(update=changes)
+        return claim.on_paths(self.paths) if self.paths else claim
+
+
 class Study(Profiles):
     name: str = Field(pattern=NAME)
     pack: Pack = Field(default_factory=lambda: Pack(name=LOOSE))
@@ -117,6 +156,9 @@ class Study(Profiles):
     claims: tuple[Claim, ...] = ()
     control: bool = False  # the estimator is wrong on purpose, and every claim must come out violated
     controls: tuple[str, ...] = ()  # the control studies that run with this one
+    faults: tuple[Fault, ...] = ()  # further controls, which are this study itself made wrong
+    fault: Fault | None = None  # the one that this study is made wrong by, if it is such a control
+    learned: tuple[Literal["reward", "score"], ...] = ()  # whose errors its own measures are, if it has any
     meets: tuple[str, ...] = ()  # the source's assumptions
     strains: tuple[str, ...] = ()
 
@@ -127,6 +169,11 @@ class Study(Profiles):
             raise ValueError(f"keeps may name only {', '.join(PARTS)}")
         if self.paths and not any(path.quick for path in self.paths.values()):
             raise ValueError("every path says `quick: false`, so say that of the study instead")
+        for fault in self.faults:
+            if unknown := sorted({*fault.paths} - {*self.paths}):
+                raise ValueError(f"the fault {fault.name} names the unknown path {unknown[0]}")
+            if not any(map(fault.claim_for, self.claims)):
+                raise ValueError(f"the fault {fault.name} has no claim to violate")
         for claim in self.claims:
             name = f"claim {claim.claim}"
             named = np.atleast_1d(claim.where.get("path", []) if isinstance(claim.where, dict) else [])
@@ -153,6 +200,28 @@ class Study(Profiles):
         """The word that chooses it on the command line."""
         return self.name if self.pack.name in (PAPER, LOOSE) else f"{self.pack.name}/{self.name}"
 
+    def with_controls(self) -> list[Self]:
+        """The study, and the control that each of its faults makes of it."""
+        controls = []
+        for fault in self.faults:
+            paths = {name: path for name, path in self.paths.items() if name in (fault.paths or self.paths)}
+            changes = {
+                "name": f"{self.name}-{fault.name}",
+                "title": f"{self.title}, made wrong: {fault.title}",
+                "claims": tuple(filter(None, map(fault.claim_for, self.claims))),
+                "quick": self.quick and fault.quick and (not paths or any(p.quick for p in paths.values())),
+                "paths": paths,
+                "fault": fault,
+                "control": True,
+            }
+            controls.append(
+                self.model_copy(update=changes | dict.fromkeys(("tags", "controls", "faults"), ()))
+            )
+        return [
+            self.model_copy(update={"controls": (*self.controls, *(c.name for c in controls))}),
+            *controls,
+        ]
+
     def in_profile(self, profile: str) -> Self:
         """The study without the paths and the claims that it leaves to the full profile."""
         if profile == "full":
@@ -170,4 +239,8 @@ class Study(Profiles):
     def designs(self, profile: str) -> dict[str, Design]:
         """The design of each path. A study without paths has one, whose name is empty."""
         own = self.design(profile)
-        return {name: own.under(path.design(profile)) for name, path in self.paths.items()} or {"": own}
+        designs = {name: own.under(path.design(profile)) for name, path in self.paths.items()} or {"": own}
+        if self.fault is None:
+            return designs
+        wrong, paths = self.fault.design(profile), self.fault.paths
+        return {name: own.under(wrong).under(paths.get(name, Design())) for name, own in designs.items()}

@@ -9,26 +9,23 @@ from typing import Any, Self, TypeVar
 
 from sims.analysis.verdict import Record
 from sims.studies import wording
-from sims.studies.kinds import TRUE_BY_CONSTRUCTION
 from sims.studies.study import LOOSE, PAPER
-from sims.studies.wording import cell, counted, number, overridden, passes, tone
+from sims.studies.wording import cell, counted, number, overridden, tone
 
 Key = TypeVar("Key", bound=Hashable)
 
 HEADINGS = ("Claim", "Rate", "Predicted", "Measured [95%]", "Verdict", "Mark")
 MAX_LINES = 4  # a part with more verdicts than this is summed up in one line
-MAX_NAMED = 6  # claims that one sentence lists
 HEADLINE = (
     "Measured against predicted exponent for the paper's main rates, with 95% intervals. A point below the "
     "dashed line converges faster than predicted."
 )
 # The tables of a section, in their order.
 TABLES = {
-    "tests": "Tests: a control of their own is violated",
-    "identities": "Identities: true by construction",
-    "uncontrolled": "Counted with the identities: no violated control shows that they could fail",
-    "unrecorded": "Counted with the identities: stored before tests were told from them",
-    "controls": "Controls: wrong on purpose, so each must be violated",
+    "test": "Tests: a control of their own is violated",
+    "identity": "Identities: true by construction",
+    "untested": "Untested: no violated control shows that they could fail",
+    "control": "Controls: wrong on purpose, so each must be violated",
 }
 
 
@@ -37,17 +34,6 @@ def grouped(verdicts: Iterable[Record], key: Callable[[Record], Key]) -> dict[Ke
     for verdict in verdicts:
         groups[key(verdict)].append(verdict)
     return dict(groups)
-
-
-def table_of(verdict: Record) -> str:
-    """One of TABLES."""
-    if verdict["control"]:
-        return "controls"
-    if verdict["kind"] == "test":
-        return "tests"
-    if verdict["kind_reason"] == "not recorded":
-        return "unrecorded"
-    return "identities" if verdict["kind_reason"] in TRUE_BY_CONSTRUCTION else "uncontrolled"
 
 
 def parts(verdicts: Iterable[Record]) -> list[list[Record]]:
@@ -115,11 +101,11 @@ def lines(part: Sequence[Record]) -> list[Line]:
 
 
 def check_ranges(verdicts: Sequence[Record]) -> list[str]:
-    """The training checks of several verdicts in one sentence, if they have any."""
+    """The checks of several verdicts in one sentence, if they have any."""
     clauses = []
     for name in wording.CHECKS:
         checks = [v["checks"][name] for v in verdicts if name in v["checks"]]
-        if ratios := [check["ratio"]["value"] for check in checks if check["share"] is not None]:
+        if ratios := [check["ratio"]["value"] for check in checks if not check["obstacle"]]:
             passed = sum(check["outcome"] == "passed" for check in checks)
             clauses.append(f"{name} ×{_span(ratios, '{:.2f}'.format)} ({passed} of {len(checks)} passed)")
     return [f"The error under the checks: {', '.join(clauses)}."] if clauses else []
@@ -173,41 +159,13 @@ class Section:
     @property
     def tables(self) -> dict[str, list[list[Line]]]:
         """Those of TABLES that are not empty, each as the lines of each part."""
-        own = grouped(self.verdicts, table_of)
+        own = grouped(self.verdicts, wording.kind_name)
         return {name: [lines(part) for part in parts(own[name])] for name in TABLES if name in own}
 
     @property
     def key(self) -> str:
         """What the marks mean."""
         return " ".join(f"{mark.capitalize()}: {text}." for mark, text in self.about["marks"].items())
-
-    @property
-    def outcome(self) -> str:
-        """The section in a few plain sentences."""
-        own = grouped(self.verdicts, table_of)
-        subjects = {
-            "tests": ("rate was tested against a control", "rates were tested against a control"),
-            "identities": ("identity is true by construction", "identities are true by construction"),
-            "uncontrolled": ("rate lacks a violated control", "rates lack a violated control"),
-            "unrecorded": ("rate was stored without its kind", "rates were stored without their kind"),
-        }
-        sentences = []
-        for name, (one, many) in subjects.items():
-            if len(verdicts := own.get(name, [])) == 1:
-                sentences.append(f"1 {one}, and it {'passes' if passes(verdicts[0]) else 'does not pass'}.")
-            elif verdicts:
-                passed = sum(map(passes, verdicts))
-                everyone = "both" if passed == 2 else "all"
-                share = everyone if passed == len(verdicts) else str(passed or "none")
-                sentences.append(
-                    f"{len(verdicts)} {many}, and {share} {'passes' if passed == 1 else 'pass'}."
-                )
-        unmet = grouped((v for v in self.verdicts if not v["control"] and not passes(v)), _shortfall)
-        sentences += [f"{shortfall}: {_named(verdicts)}." for shortfall, verdicts in unmet.items()]
-        if controls := self.controls:
-            caught = sum(not wording.is_alarm(v) for v in controls)
-            sentences.append(f"Controls caught: {caught} of {len(controls)}.")
-        return " ".join(sentences)
 
 
 def sections(verdicts: Iterable[Record]) -> list[Section]:
@@ -246,16 +204,3 @@ def _safe(text: str) -> str:
 def _span(values: Sequence[float], written: Callable[[float], str]) -> str:
     low, high = written(min(values)), written(max(values))
     return low if low == high else f"{low} to {high}"
-
-
-def _shortfall(verdict: Record) -> str:
-    if verdict["verdict"] != "violated":
-        return "Could not be decided"
-    return "Violated, as a declared finding" if verdict["finding"] else "Violated"
-
-
-def _named(verdicts: Sequence[Record]) -> str:
-    cases = dict.fromkeys((v["claim"], v["case"]) for v in verdicts)
-    names = [f"claim {claim} ({case})" if case else f"claim {claim}" for claim, case in cases]
-    rest = [f"and {len(names) - MAX_NAMED} more"] if len(names) > MAX_NAMED else []
-    return ", ".join(names[:MAX_NAMED] + rest)

@@ -1,7 +1,8 @@
 """One verdict in words: its numbers, its tone, its checks and what a reader must be told about it."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from sims.analysis.rule import PASSING
 from sims.analysis.training import CHECKS
@@ -25,8 +26,13 @@ def passes(verdict: Record) -> bool:
 
 
 def is_alarm(verdict: Record) -> bool:
-    """A control that was not caught, or a violation that is no declared finding."""
+    """A control that was not caught, or a violation that is no declared finding.
+
+    A fault that is put into a user's own method may well not show. That only leaves the claim untested.
+    """
     violated = verdict["verdict"] == "violated"
+    if verdict["fault"] and verdict["overrides"]:
+        return False
     return not violated if verdict["control"] else violated and not verdict["finding"]
 
 
@@ -34,7 +40,8 @@ def tone(verdict: Record) -> str:
     """How a verdict should strike the reader: one of TONES."""
     if is_alarm(verdict):
         return "bad"
-    return "good" if verdict["control"] or passes(verdict) else "open"
+    is_good = verdict["verdict"] == "violated" if verdict["control"] else passes(verdict)
+    return "good" if is_good else "open"
 
 
 def worst(verdicts: Iterable[Record]) -> str:
@@ -81,14 +88,19 @@ def result(verdict: Record) -> tuple[str, str]:
 
 
 def kind_name(verdict: Record) -> str:
-    """A claim that only lacks a control is counted with the identities, but must not be called one."""
-    names = {
-        "control": "control",
-        "no control": "no control",
-        "control passed": "control missed",
-        "not recorded": "kind unknown",
+    return "control" if verdict["control"] else verdict["kind"]
+
+
+def setting(values: dict[str, Any]) -> str:
+    """A learner or a world as overrides, as in `score=hats`."""
+    return " ".join(f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}" for k, v in values.items())
+
+
+def shared(verdicts: Sequence[Record], field: str) -> dict[str, Any]:
+    """What the learners or the worlds of several verdicts have in common."""
+    return {
+        k: value for k, value in verdicts[0][field].items() if all(v[field].get(k) == value for v in verdicts)
     }
-    return names.get(verdict["kind_reason"]) or verdict["kind"]
 
 
 def cell(verdict: Record) -> str:
@@ -108,10 +120,10 @@ def overridden(overrides: Iterable[str]) -> str:
 
 
 def checks(verdict: Record) -> list[str]:
-    """A sentence for each training check."""
+    """A sentence for each check."""
     sentences = []
     for name, check in verdict["checks"].items():
-        if check["share"] is None:
+        if check["obstacle"]:
             sentences.append(f"{name.capitalize()} check: no figure. {check['obstacle']}")
         else:
             sentences.append(

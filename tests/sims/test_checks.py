@@ -72,7 +72,8 @@ def planned(study, *overrides):
 @pytest.mark.parametrize(
     ("reward", "verdict", "outcomes"),
     [
-        (Ridge(), "tight", {}),
+        (Ridge(), "tight", {"starved": "passed"}),
+        (Ridge(lam=1e18), "violated", {"starved": "failed"}),
         (Descent(), "tight", {"starved": "passed", "converged": "passed"}),
         (Descent(bias=0.12), "inconclusive", {"starved": "passed", "converged": "failed"}),
         (Descent(bias=10), "inconclusive", {"starved": "failed", "converged": "failed"}),
@@ -81,12 +82,12 @@ def planned(study, *overrides):
 )
 def test_a_rate_passes_only_if_it_comes_from_the_data(reward, verdict, outcomes):
     found = verified(reward)
-    assert found["slope"] == pytest.approx(-0.5, abs=0.01)
+    assert found["slope"] == pytest.approx(0 if verdict == "violated" else -0.5, abs=0.01)
     assert (found["verdict"], {name: c["outcome"] for name, c in found["checks"].items()}) == (
         verdict,
         outcomes,
     )
-    assert ("limited by training" in found["reason"]) == (verdict == "inconclusive")
+    assert ("training" in found["reason"]) == (verdict != "tight")
 
 
 def test_the_figures_are_the_rows_and_the_rows_stay_out_of_the_curve():
@@ -123,7 +124,7 @@ def test_only_the_learners_that_the_variable_feeds_are_checked_and_all_else_is_u
         "n1": 64,
         "n2": 32,
     }
-    sizes, in_n1 = [64, 128, 256], [CLAIM | {"variable": "sqrt(n1)"}]
+    sizes, in_n1 = [64, 128, 256], [CLAIM | {"metric": "subopt", "variable": "sqrt(n1)"}]
     assert planned({"settings": networks, "sweep": {"n2": sizes}}) == [
         (64, 256, {"starve_n2": 16}),
         (64, 256, {"reward.longer": 4}),
@@ -133,9 +134,52 @@ def test_only_the_learners_that_the_variable_feeds_are_checked_and_all_else_is_u
         (256, 128, {"starve_n1": 16, "starve_n2": 16}),
         (256, 128, {"score.longer": 8, "reward.longer": 4}),
     ]
-    assert planned({"settings": networks, "sweep": {"n2": sizes}}, "reward=features") == []
+    assert planned(path | {"claims": [CLAIM | {"metric": "tv_learn", "variable": "n1"}]}) == [
+        (256, 128, {"starve_n1": 16}),
+        (256, 128, {"score.longer": 8}),
+    ]
+    assert planned({"settings": networks, "sweep": {"n2": sizes}}, "reward=features") == [
+        (64, 256, {"starve_n2": 16})
+    ]
     assert planned({"settings": networks, "sweep": {"n2": sizes}, "control": True}) == []
-    assert planned({"settings": networks, "sweep": {"D": sizes}, "claims": [CLAIM | {"variable": "D"}]}) == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "claim", "starved"),
+    [
+        ({}, {}, {"starve_n2"}),
+        ({}, {"metric": "angle"}, {"starve_n1"}),
+        ({}, {"metric": "abs(subopt - e0)"}, {"starve_n1", "starve_n2"}),
+        ({}, {"metric": "abs(e2_solver)"}, set()),
+        ({"score": "oracle"}, {"metric": "off_support"}, set()),
+        ({}, {"kind": "identity"}, set()),
+    ],
+)
+def test_any_other_curve_about_a_learner_is_starved_at_both_ends(settings, claim, starved):
+    claims = [CLAIM | {"variable": "1/D", **claim}]
+    write(STUDY | {"settings": {"d": 2, **settings}, "sweep": {"D": [8, 32, 4, 16]}, "claims": claims})
+    with composer(["lab"]) as compose:
+        reruns = StudyRun.of(all_studies(["lab"])["mine"], compose, "quick").check_settings
+    assert [s.D for s in reruns] == ([32, 4] if starved else [])
+    assert all({key for key in ("starve_n1", "starve_n2") if s.columns[key] == 16} == starved for s in reruns)
+
+
+@pytest.mark.parametrize(
+    ("design", "outcome", "cause"),
+    [
+        ({}, "passed", "within"),
+        ({"derive": {"lam": "1 + 1e3 * (D == 64)"}}, "failed", "hardly depends"),
+        ({"derive": {"lam": "1 + 1e3 * (D == 4)"}}, "failed", "hardly depends"),
+        ({"derive": {"starve_n2": "100"}}, "unsure", "fewer than 4·d"),
+    ],
+)
+def test_one_end_that_needs_no_data_or_has_too_few_is_no_pass(design, outcome, cause):
+    settings = {"d": 2, "nu": 0.5, "seeds": 32}
+    claims = [CLAIM | {"variable": "D", "exponent": 0}]
+    write(STUDY | {"settings": settings, "sweep": {"D": [4, 8, 16, 32, 64]}, "claims": claims} | design)
+    found = verified("ridge")
+    assert found["checks"]["starved"]["outcome"] == outcome and cause in found["reason"]
+    assert (found["verdict"] == "tight") == (outcome == "passed")
 
 
 @pytest.mark.parametrize(
@@ -160,10 +204,10 @@ def test_a_check_that_the_noise_or_a_failure_hides_is_no_pass(noise, outcome):
 
 def test_planning_the_checks_of_our_learners_imports_no_torch():
     """A finished `verify` would spend much of its time on that."""
-    claims = [CLAIM, CLAIM | {"variable": "n1"}]
+    claims = [CLAIM, CLAIM | {"metric": "e2", "variable": "n1"}]
     settings = {"world": "holder", "reward": "deep", "score": "subspace"}
     write(
-        STUDY | {"settings": settings, "sweep": {"n2": [64, 128]}, "derive": {"n1": "n2"}, "claims": claims}
+        STUDY | {"settings": settings, "sweep": {"n2": [256, 512]}, "derive": {"n1": "n2"}, "claims": claims}
     )
     script = """
 import sys

@@ -88,7 +88,7 @@ def test_a_learner_runs_through_the_packages_study_and_again_once_edited(shell, 
     before = Store("outputs/quick").read()
     assert set(before.reward[before.studies.str.match("labels@.*reward=mine")]) == {"mine"}
     assert -0.8 < verdicts()["labels"]["slope"] < -0.3
-    assert "reward=mine" not in verdicts()["control_ridge"]["command"]
+    assert "reward=mine" in verdicts()["labels-few"]["command"]
     edit("lab/mine.py", "self.lam *", "2 * self.lam *")
     shell.spawn(PACKAGE_STUDY)
     after = Store("outputs/quick").read()

@@ -81,14 +81,14 @@ def folder(original, tmp_path):
 def test_the_report_opens_with_the_theorems_and_tells_all_about_a_claim(original):
     html = (original / "report.html").read_text()
     theorems, table = (Page(found).text for found in re.findall("<table.*?</table>", html, re.S)[:2])
-    assert re.search(r"The claims\. 2 ✓ 3 ✗ .* 1 tight 1 tight, 1 inconclusive, 1 violated$", theorems)
+    assert re.search(
+        r"Shown: claim 2 for a = 64 to 2048 .* declared finding: claim 3 .* 2 ✓ 3 ✗ .*$",
+        theorems,
+    )
     assert "<details open>" in html
     assert "2 It grows. shift vs a 2.000 2.000 (closed form) tight derived" in table
     assert (
-        table.index("Tests")
-        < table.index("2 It grows")
-        < table.index("identities")
-        < table.index("3 It grows")
+        table.index("Tests") < table.index("2 It grows") < table.index("Untested") < table.index("3 It grows")
     )
     second, third = (re.search(f'<section id="claim_0{k}".*?</section>', html, re.S)[0] for k in (2, 3))
     assert "<img" in second
@@ -204,9 +204,9 @@ def test_the_first_releases_verdicts_open_and_are_drawn(tmp_path):
     opened = {v["study"]: v for v in load_verdicts(tmp_path)}
     assert all(opened[study].items() >= verdict.items() for study, verdict in stored.items())
     assert {study: (v["pack"], v["kind"], v["overrides"]) for study, v in opened.items()} == {
-        "holder_features": ("rcgdm", "identity", ["d=1", "alpha=2", "n2=64,128,256,512,1024"]),
+        "holder_features": ("rcgdm", "untested", ["d=1", "alpha=2", "n2=64,128,256,512,1024"]),
         "control_width": ("rcgdm", "test", []),
-        "mine": ("user", "identity", []),
+        "mine": ("user", "untested", []),
     }
     allow_moving(tmp_path / "verdicts.json")  # as a sweep does in an older store
     publish.publish(tmp_path, [], replacing=[])

@@ -12,6 +12,7 @@ from sims.studies.study import Study
 
 HOSTILE = "[bold]x[/red] \x1b[2J :smile:"
 EXAMPLE = load_verdicts(Path(__file__).parents[2] / "results")[0] | {"checks": {}}
+EXAMPLE["about_pack"]["topics"] = {}
 
 
 def verdicts(slopes=(-0.5,), control=False, **claim):
@@ -34,7 +35,7 @@ def test_a_row_has_the_slopes_the_verdict_and_the_mark_with_the_caveat_under_it(
     lines = shown(capsys, verdicts([-0.75], caveat="Only for large n."))
     assert lines[3] == "1 e1 vs n2 (d = 0) −0.500 −0.750 (closed form) slack derived"
     assert lines[4] == "Only for large n."
-    assert lines[-1] == "1 rate lacks a violated control, and it passes."
+    assert lines[-1] == "The claims. Nothing is shown. Untested: claim 1."
 
 
 def test_many_passes_share_a_row_and_a_failure_among_them_keeps_its_own(capsys):
@@ -42,7 +43,7 @@ def test_many_passes_share_a_row_and_a_failure_among_them_keeps_its_own(capsys):
     assert lines[3] == "1 e1 vs n2 (6 of 7 values of d) −0.500 within 0.020 of it 6 tight derived"
     assert "(d = 6)" in lines[4] and "violated" in lines[4]
     assert "not this rate" in lines[5]
-    assert lines[-1].endswith("and 6 pass. Violated: claim 1.")
+    assert lines[-1].endswith("Violated: claim 1 [e1, 1 of 7]. Untested: claim 1 [e1, 6 of 7].")
 
 
 @pytest.mark.parametrize("count", [30, 120])

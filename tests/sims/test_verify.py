@@ -183,10 +183,10 @@ def test_studies_share_rows_and_a_folder(shell):
     [
         ({}, {}, "test", "controlled", 1),
         ({"case": "A"}, {"of_case": ["A", "B"]}, "test", "controlled", 1),
-        ({"case": "C"}, {"of_case": "A"}, "identity", "no control", 0),
-        ({}, {"claim": "y"}, "identity", "no control", 0),
-        ({}, {"metric": "2 * shift"}, "identity", "no control", 0),
-        ({}, {"exponent": 2}, "identity", "control passed", 1),
+        ({"case": "C"}, {"of_case": "A"}, "untested", "no control", 0),
+        ({}, {"claim": "y"}, "untested", "no control", 0),
+        ({}, {"metric": "2 * shift"}, "untested", "no control", 0),
+        ({}, {"exponent": 2}, "untested", "control passed", 1),
         ({"kind": "identity"}, {}, "identity", "by construction", 1),
         ({"schedules_own": True}, {}, "identity", "schedule", 1),
     ],
@@ -197,14 +197,83 @@ def test_only_a_violated_control_of_its_own_makes_a_test(shell, claim, control, 
     said = shell(f"{VERIFY} mine", status=int(reason == "control passed")).stdout
     mine = verdicts()["mine"]
     assert (mine["kind"], mine["kind_reason"], len(mine["own_controls"])) == (kind, reason, shown)
-    assert ("true by construction" in said) == (reason in ("by construction", "schedule"))
+    assert ("True by construction" in said) == (reason in ("by construction", "schedule"))
+
+
+@pytest.mark.parametrize("other", [{"d": 3}, {"nu": 1}, {"labels": "preference", "seeds": 16}])
+def test_a_control_in_another_world_or_with_another_learner_vouches_for_nothing(shell, other):
+    sizes = {"sweep": {"n2": {"start": 256, "stop": 4096}}}
+    write_study(**LABELS, controls=["broken"])
+    write_study("broken", RATE, control=True, settings=LABELS["settings"] | other | {"lam": 1e6}, **sizes)
+    shell(f"{VERIFY} mine")
+    assert verdicts()["broken"]["verdict"] == "violated"
+    assert (verdicts()["mine"]["kind"], verdicts()["mine"]["kind_reason"]) == ("untested", "other control")
+
+
+def test_a_fault_is_put_into_each_curve_and_into_the_users_own_method(shell):
+    few = {"name": "few", "title": "too few labels", "derive": {"starve_n2": "ceil(sqrt(n2))"}}
+    study = LABELS | {"sweep": {"n2": SIZES, "d": [2, 3]}, "claim": RATE | {"by": ["d"]}}
+    write_study(**study, faults=[few])
+    said = " ".join(shell(f"{VERIFY} mine").stdout.split())
+    claims = [v for v in records() if not v["control"]]
+    assert [[own["group"] for own in v["own_controls"]] for v in claims] == [[{"d": 2}], [{"d": 3}]]
+    assert (
+        "Shown: claim x with reward=ridge for n2 = 1000 to 10¹¹ at d = 2" in said and "caught: 2 of 2" in said
+    )
+
+    class Mine(Ridge):
+        pass
+
+    found = sims.verify("mine", reward=Mine(), config_dir="lab", out="out")
+    assert set(found["kind"]) == {"test"} and all("Mine" in own["reward"] for own in found["learner"])
+
+
+def test_a_fault_that_does_not_show_in_a_users_method_leaves_it_untested_and_is_no_alarm(shell):
+    write_study(**LABELS, faults=[{"name": "heavy", "title": "a penalty", "derive": {"lam": "n2^0.7"}}])
+    found = sims.verify("mine", reward=Ridge(lam=2), config_dir="lab", out="out")
+    assert found["kind_reason"].tolist() == ["control passed", "control"]
+    shell(f"{VERIFY} mine reward.lam=2")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "bound_reward lam=1e18 seeds=32",
+        "latent_dimension lam=1e15",
+        "kernel_shift starve_n1=1e14 seeds=8",
+        "subspace_noisy +derive.starve_n1=n1/1024 seeds=4",
+        "subspace +derive.starve_n1=n1/64 n1=1024,2048,4096,8192,16384",
+        "bound_support score=frozen seeds=4",
+    ],
+)
+def test_no_test_passes_that_has_learned_nothing(shell, words):
+    found = sims.verify(*words.split(), out="out").query("not control and kind != 'identity'")
+    assert set(found["verdict"]) <= {"inconclusive", "violated"}
+
+
+def test_a_law_that_is_not_rough_vouches_for_no_minimax_rate(shell):
+    study = yaml.safe_load(
+        (Path(__file__).parents[2] / "conf/study/foundations/density_rates.yaml").read_bytes()
+    )
+    [fault], claim = study["faults"], study["claims"][0] | {"mark": "derived", "theorem": ""}
+    design = {
+        "settings": study["settings"],
+        "derive": study["derive"],
+        "paths": {"rough": study["paths"]["rough"]},
+    }
+    write_study(**design, sweep={}, claims=[claim], faults=[fault | {"paths": {}}])
+    rough, smooth = (
+        sims.verify("mine", *words, config_dir="lab", out="out").iloc[0]
+        for words in ([], ["latent.amplitude=0"])
+    )
+    assert (rough["kind"], smooth["kind"], smooth["kind_reason"]) == ("test", "untested", "control passed")
 
 
 def test_another_packs_control_of_the_same_number_makes_no_test(shell):
-    write_study(**LABELS | {"claim": RATE | {"claim": 1}}, controls=["control_ridge"])
+    write_study(**LABELS | {"claim": RATE | {"claim": 1}}, controls=["labels-few"])
     shell(f"{VERIFY} mine")
-    assert verdicts()["control_ridge"]["verdict"] == "violated"
-    assert (verdicts()["mine"]["pack"], verdicts()["mine"]["kind"]) == ("user", "identity")
+    assert verdicts()["labels-few"]["verdict"] == "violated"
+    assert (verdicts()["mine"]["pack"], verdicts()["mine"]["kind"]) == ("user", "untested")
 
 
 def test_packs_keep_their_names_and_numbers_apart(shell):
@@ -226,9 +295,9 @@ def test_studies_are_chosen_by_name_pack_tag_or_claim(shell):
     def chosen(*words):
         return {study.address for study in select(words, studies)}
 
-    assert {"labels", "control_ridge"} <= chosen("1") < chosen("linear") < chosen() < chosen("all")
+    assert {"labels", "labels-few"} <= chosen("1") < chosen("linear") < chosen() < chosen("all")
     assert "theirs/labels" in chosen("all") - chosen()
-    assert chosen("control_ridge") == chosen("rcgdm/control_ridge") == {"control_ridge"}
+    assert chosen("labels-few") == chosen("rcgdm/labels-few") == {"labels-few"}
     assert chosen("theirs") == chosen("theirs/1") == chosen("theirs/labels") == {"theirs/labels"}
     assert "theirs/labels" in shell("verify --list --config-dir lab").stdout
 
@@ -272,7 +341,7 @@ def test_methods_are_compared_on_paired_replicates(shell):
     write_study(**LABELS)
     said = shell(f"{VERIFY} mine reward.lam=1,1000").stdout
     first, second = records()
-    means = shell.rows("out").pivot_table("e1", "n2", "reward.lam")
+    means = shell.rows("out").query("starve_n2 == 1").pivot_table("e1", "n2", "reward.lam")
     assert first["comparison"] is None and second["group"] == {"reward.lam": 1000}
     assert second["comparison"]["paired"] and second["comparison"]["outcome"] == "higher"
     assert second["comparison"]["ratio"]["value"] == pytest.approx((means[1000] / means[1]).prod() ** 0.2)
@@ -322,7 +391,7 @@ def test_a_known_constant_is_judged_by_the_level_whatever_the_slope(shell, facto
     claim = {"metric": "e1", "exponent": None, "bound": "sigma"}
     write_study(claim=claim, settings={"seeds": 64})
     shell(f"{VERIFY} mine", status=1)  # e1 grows with a, so with an unknown constant this is violated
-    largest = shell.rows("out").groupby("a")["e1"].mean().max() / 0.1
+    largest = shell.rows("out").query("starve_n2 == 1").groupby("a")["e1"].mean().max() / 0.1
     write_study(claim=claim | {"constant": float(factor * largest)}, settings={"seeds": 64})
     shell(f"{VERIFY} mine", status=int(verdict == "violated"))
     assert verdicts()["mine"]["verdict"] == verdict
@@ -337,7 +406,8 @@ def test_python_takes_live_parts_and_a_measure_that_declares_nothing(shell):
     with pytest.raises(InputError, match="half"):
         sims.verify("mine", **options)
     frame = sims.verify("mine", measures=[halved], **options)
-    assert frame[["pack", "kind", "verdict"]].values.tolist() == [["user", "identity", "tight"]] * 2
+    assert frame[["pack", "kind", "verdict"]].values.tolist() == [["user", "untested", "inconclusive"]] * 2
+    assert frame["reason"].str.contains("hardly depends on the data.*alone would be tight").all()
     assert set(frame.columns) == set(records()[0])
     assert [group["reward"] for group in frame["group"]] == ["Ridge(lam=1.0)", "Ridge(lam=2.0)"]
 

@@ -1,7 +1,6 @@
 title: Samplers that do not pay for the ambient dimension
 tags: [samplers]
 keeps: [sampler]
-controls: [control_ambient]
 meets: [the true score, data on a subspace]
 settings: {score: oracle, measures: [solver], d: 1, D: 4, nu: 0.5, a: 1, t0: 0.2, T: 4, seeds: 3, sampler.steps: 16}
 sweep:
@@ -11,6 +10,8 @@ paths:
   gaussian: {}
   mixture:
     settings: {latent: mixture, pool: 1024, samples: 2, sampler.steps: 8}
+faults:
+  - {name: frozen, title: the score frozen in place of the denoised design, settings: {sampler: frozen_score}}
 claims:
   - &kl
     claim: 8

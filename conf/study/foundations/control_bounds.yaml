@@ -12,11 +12,16 @@ paths:
     sweep: {D: {start: 16, stop: 256}}
     derive: {t0: 0.4 * (D / 16)^(-0.1)}
   intrinsic:
-    settings: {sampler.steps: 128}
+    settings: {sampler.steps: 128, nu: 2}
     sweep: {d: [2, 3, 4, 6, 8]}
     derive: {D: ceil(4 * d^2.5)}
+  mixture:
+    settings: {sampler: euler, latent: mixture, pool: 1024, samples: 2}
+    sweep: {sampler.steps: [32, 45, 64, 90, 128]}
+    derive: {t0: 0.4 * (sampler.steps / 32)^(-0.6)}
 claims:
-  - claim: 1
+  - &any
+    claim: 1
     mark: derived
     statement: Equal steps fall behind, when t0 shrinks as N^(−0.6) or as D^(−0.1).
     metric: kl_steps
@@ -31,3 +36,7 @@ claims:
     along: {steps: sampler.steps, ambient: D, intrinsic: d}
   - {<<: *adaptive, claim: 3, metric: kl_steps}
   - {<<: *adaptive, claim: 4}
+  - {<<: *any, case: mixture, along: {mixture: sampler.steps}}
+  - &mixture {<<: *adaptive, case: mixture, along: {mixture: sampler.steps}}
+  - {<<: *mixture, claim: 3, metric: kl_steps}
+  - {<<: *mixture, claim: 4}

@@ -10,6 +10,8 @@ sources:
   li-yan: Li and Yan, arXiv:2409.18959
   potaptchik: Potaptchik, Azangulov and Deligiannidis, arXiv:2410.09046
   liang: Liang, Huang and Chen, arXiv:2501.12982
+  jiao: Jiao, Zhou and Li, arXiv:2510.27562
+  li-wei: Li, Wei, Chen and Chi, arXiv:2306.09251
   wibisono: Wibisono, Wu and Yang, arXiv:2402.07747
   oko: Oko, Akiyama and Suzuki, arXiv:2303.01861
   rcgdm: Li et al., arXiv:2403.13219, carried over to a sphere
@@ -20,6 +22,29 @@ theorems:
   Score error: What a sampler makes of a known error in the score.
   Score estimation: The minimax rates in the number of designs, on a law that is exactly as smooth as stated.
   Curved data: Which of the paper's rates survive when the designs lie on a sphere, and not on a subspace.
+topics:
+  1: KL at most D/N
+  2: TV at most d/N
+  3: KL at most d/N
+  4: TV at most d/N without noise
+  5: first order
+  6: second order
+  7: the cost of D
+  8: no cost of D
+  9: the cost of d
+  10: the start-up error
+  11: a smooth error
+  12: a rough error with noise
+  13: a rough error without noise
+  14: the density's rate
+  15: the stopping bias
+  16: a Lipschitz score's rate
+  17: a Hölder score's rate
+  18: the distance from the support
+  19: the stopping bias
+  20: learning the law
+  21: the reward's error
+  22: the off-support error
 measures:
   kl_steps: the KL divergence in R^D that the sampler's steps cause, with the true score and from the true law at T
   tv_steps: the total variation in R^D that the sampler's steps cause, with the true score and from the true law at T

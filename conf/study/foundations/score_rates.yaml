@@ -1,7 +1,6 @@
 title: The error of the score against the designs, over smoothness and dimension
 tags: [estimation]
 keeps: [sampler]
-controls: [control_score_rates]
 meets: [sub-Gaussian data, a score that is exactly as smooth as stated, "a Gaussian kernel, with its density floored at 1/n1²"]
 strains: ["at smoothness 2, the score is Lipschitz only up to a logarithm"]
 settings: {score: kernel, latent: rough, nu: 1000, a: 0, n2: 64, pool: 1024, samples: 2, measures: [score_risk], seeds: 8}
@@ -21,6 +20,13 @@ paths:
     quick: false
     settings: {d: 2, latent.smoothness: 1.5, seeds: 8}
     sweep: {n1: {start: 2^13, stop: 2^21, factor: 4}}
+faults:
+  # On a smoother law this is no fault, so it shows that the law is as hard as stated.
+  - name: smoother
+    title: stopped as if the law were smoother
+    derive:
+      t0: 0.05 * n1^(-0.5 / (2 * latent.smoothness + d))
+    paths: {line: {}, plane: {}, rough_plane: {derive: {t0: 0.1 * n1^(-1/30)}}}
 claims:
   - &lipschitz
     claim: 16

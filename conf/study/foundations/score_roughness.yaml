@@ -20,9 +20,10 @@ claims:
     variable: score.frequency
   - claim: 13
     theorem: Score error
-    source: ours
-    mark: derived
+    source: li-wei
+    mark: second-hand
     statement: Without noise, TV follows the error's Jacobian, and so grows in proportion to its frequency at a fixed ε.
+    caveat: The source bounds TV by the errors of the score and of its Jacobian, and shows that the first is not enough. The wave is our example.
     where: {sampler: ddim}
     metric: tv_learn
     variable: score.frequency

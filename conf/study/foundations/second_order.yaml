@@ -1,7 +1,6 @@
 title: The error against the steps, for Heun's method and DPM-Solver++
 tags: [samplers]
 keeps: [sampler]
-controls: [control_second_order]
 meets: [the true score, data on a subspace]
 settings: {score: oracle, measures: [solver], d: 1, D: 4, nu: 0.5, a: 1, t0: 0.2, T: 4, seeds: 3}
 sweep:
@@ -13,6 +12,8 @@ paths:
   mixture: # with more steps, the error would near the grid's own
     settings: {latent: mixture, pool: 1024, samples: 2}
     sweep: {sampler.steps: [16, 23, 32, 45, 64]}
+faults:
+  - {name: ddim, title: DPM-Solver++ without its correction, settings: {sampler: ddim}}
 claims:
   - &kl
     claim: 6

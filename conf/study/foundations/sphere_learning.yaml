@@ -1,7 +1,6 @@
 title: Learning a law on a sphere
 tags: [sphere]
 keeps: [sampler]
-controls: [control_sphere_learning]
 meets: [linear reward, the exact minimiser]
 strains: [the designs lie on a sphere]
 settings: {support: sphere, D: 8, nu: 0.5, a: 0.5, pool: 1024, score: kernel, measures: [tv], n2: 1024, samples: 64}
@@ -18,6 +17,11 @@ paths:
   gaussian:
     settings: {d: 1, score: gaussian, seeds: 4}
     sweep: {n1: {start: 2^10, stop: 2^18, factor: 4}}
+faults:
+  - name: dimensions
+    title: stopped as if the sphere had three more dimensions
+    derive: {t0: n1^(-2 / (d + 7))}
+    paths: {circle: {}, sphere: {}}
 claims:
   - &tv
     claim: 20

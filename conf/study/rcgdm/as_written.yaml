@@ -1,6 +1,7 @@
 title: Algorithm 1 just as the paper writes it
 tags: [holder]
 quick: false
+learned: [reward, score] # both are trained in every run, so the checks take them together
 meets: [data on a subspace, "Hölder reward (6.4)", "light-tailed latent (6.5)", "Lipschitz score (6.6), as far as a ReLU reward allows"]
 strains: ["gradient descent stands in for both exact minimisers"]
 # A plain ReLU network for the reward, the encoder-decoder for the score, and Euler steps of size t0.

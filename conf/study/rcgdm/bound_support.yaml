@@ -1,6 +1,5 @@
 title: The whole bound on the distance from the support
 tags: [linear, bounds]
-controls: [control_bound_support]
 meets: [data on a subspace, linear reward, Gaussian latent]
 settings: {score: matched, d: 4, D: 16, nu: 0.125, n1: 4096, t0: 1e-4, seeds: 32}
 paths:
@@ -24,4 +23,5 @@ claims:
     along: {n1: n1, d: d, D: D, a: a, smallest: 1/latent.smallest}
     mark: reconstructed
     theorem: Theorem 5.4
-    caveat: The bound takes the measured angle, so it tests how a wrong subspace moves the designs.
+    kind: identity
+    caveat: The bound takes the measured angle, so it is true of any subspace, even one that was never learned.

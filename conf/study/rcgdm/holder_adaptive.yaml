@@ -1,7 +1,6 @@
 title: The nonparametric reward rate, when the learner is told the wrong α, or none
 tags: [holder]
 quick: false
-controls: [control_width]
 meets: [data on a subspace, "Hölder reward (6.4)", "light-tailed latent (6.5)"]
 settings: {world: holder, d: 1, D: 2, score: oracle, pool: 4096}
 sweep:
@@ -16,6 +15,12 @@ paths:
   told:
     sweep:
       reward.smoothness: [0.5, 1, 2]
+faults:
+  - name: few
+    title: only n2^(1/2) labels
+    sweep: {n2: {start: 2^7, stop: 2^11, factor: 2}}
+    derive: {starve_n2: ceil((n2 / 128)^(1/2))}
+    settings: {seeds: 32}
 claims:
   - &rate
     claim: 10
@@ -36,7 +41,7 @@ claims:
   - <<: *rate
     claim: misled
     case: told too high an α
-    statement: A learner that is sized for a smoother reward than the true one would still reach the rate.
+    statement: The rate survives a learner that assumes more smoothness than the reward has.
     where: path == 'told' and reward.smoothness > alpha
     by: [alpha, reward.smoothness]
     caveat: This is no claim of the paper's, whose networks are sized for the true α.

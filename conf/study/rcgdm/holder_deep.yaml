@@ -1,6 +1,5 @@
 title: The nonparametric reward rate, with a deep network
 tags: [holder]
-controls: [control_deep]
 quick: false
 meets: [data on a subspace, "Hölder reward (6.4)", "light-tailed latent (6.5)"]
 strains: ["gradient descent with early stopping stands in for the exact minimiser"]
@@ -22,6 +21,11 @@ paths:
     settings: {d: 4}
     sweep: {alpha: [1, 2], n2: {start: 2^6, stop: 2^14, factor: 4}} # α = 0.5 would cost as much as d = 2
     derive: {seeds: ceil(24 * alpha)}
+faults:
+  - name: few
+    title: only n2^(2/3) labels
+    sweep: {n2: {start: 2^6, stop: 2^14, factor: 4}}
+    derive: {starve_n2: ceil((n2 / 64)^(1/3)), seeds: "max(6, ceil(24 * alpha / d))"}
 claims:
   - claim: 10
     case: deep network

@@ -1,6 +1,5 @@
 title: The nonparametric reward rate, with ReLU features
 tags: [holder]
-controls: [control_width]
 meets: [data on a subspace, "Hölder reward (6.4)", "light-tailed latent (6.5)"]
 strains: ["the learner minimises over its last layer only"]
 # e1 does not depend on the score, so the true one stands in for it.
@@ -16,6 +15,11 @@ full:
   sweep:
     d: [1, 2, 4]
     alpha: [0.5, 1, 2]
+faults:
+  - name: few
+    title: only n2^(2/3) labels
+    sweep: {n2: {start: 2^6, stop: 2^14, factor: 4}}
+    derive: {starve_n2: ceil((n2 / 64)^(1/3)), seeds: "max(6, ceil(24 * alpha / d))"}
 claims:
   - claim: 10
     case: ReLU features

@@ -1,7 +1,6 @@
 title: The nonparametric reward rate, from preferences
 tags: [holder, preference]
 quick: false
-controls: [control_holder_preferences]
 meets: [data on a subspace, "Hölder reward (6.4)", "light-tailed latent (6.5)"]
 strains: ["real labels, which are what Theorem 6.7 is about"]
 settings: {world: holder, labels: preference, score: oracle, pool: 16384}
@@ -12,6 +11,12 @@ paths:
     settings: {reward: features, seeds: 96}
   deep:
     settings: {reward: deep, seeds: 24}
+faults:
+  - name: few
+    title: only n2^(2/3) labels
+    sweep: {n2: {start: 2^6, stop: 2^14, factor: 4}}
+    derive: {starve_n2: ceil((n2 / 64)^(1/3))}
+    settings: {seeds: 24}
 claims:
   - claim: 9
     case: Hölder reward

@@ -1,25 +1,23 @@
-title: The best schedule, with the exact minimiser of the denoising loss
+title: The best schedule, with the kernel
 tags: [holder, kernel]
-controls: [control_schedule]
 meets: [data on a subspace, "Hölder reward (6.4)", "light-tailed latent (6.5)", "Lipschitz score (6.6), as far as a ReLU reward allows"]
-strains: ["the score is the minimiser over all functions, and not over a class of networks"]
-# With ν = 1, P_a has no detail finer than √t0 at these stopping times, as the rates need.
-settings: {world: holder, latent: gaussian, score: kernel, D: 4, n2: 1024, nu: 1, pool: 4096, measures: [tv]}
+strains: ["the kernel integrates the labels' noise out, and is no network"]
+settings: {world: holder, latent: gaussian, score: kernel, D: 4, n2: 1024, nu: 0.25, pool: 4096, measures: [tv]}
 derive:
-  t0: n1^(-2 / (d + 4))
+  t0: 0.04 * n1^(-2 / (d + 4)) # the constant keeps the bias of stopping below the error of learning
 paths:
   d1:
     settings: {d: 1, seeds: 32}
-    sweep: {n1: {start: 1e4, stop: 1e12, factor: 100}}
+    sweep: {n1: {start: 1e3, stop: 1e11, factor: 100}}
     full: {settings: {seeds: 64}}
   d2:
     quick: false
     settings: {d: 2, seeds: 16}
-    sweep: {n1: [1e4, 3e5, 1e7, 3e8, 1e10]}
-  d3:
-    quick: false
-    settings: {d: 3, seeds: 8}
-    sweep: {n1: {start: 1e3, stop: 1e7, factor: 10}} # a smaller t0 would need too fine a grid
+    sweep: {n1: {start: 400, stop: 4e6, factor: 10}} # a smaller t0 would need too fine a grid
+faults:
+  - name: few
+    title: only n1^(2/3) designs
+    derive: {starve_n1: ceil((n1 / 400)^(1/3)), seeds: "32 / d^2"}
 claims:
   - &whole
     claim: 18

@@ -1,8 +1,7 @@
 title: The kernel's errors against the data and the stopping time, with a linear reward
 tags: [kernel]
-controls: [control_kernel_links]
 meets: [data on a subspace, linear reward, Gaussian latent]
-strains: ["the score is the minimiser over all functions, and not over a class of networks"]
+strains: ["the kernel integrates the labels' noise out, and is no network"]
 settings: {latent: gaussian, score: kernel, d: 1, D: 2, a: 1, n2: 1e9, nu: 0.5, pool: 1024, measures: [tv, score_error]}
 # The score's error goes as t0^(−1/2) less a constant of the order of 1/ν, so √t0 must be far below ν.
 sweep:
@@ -10,6 +9,12 @@ sweep:
   t0: [1e-3, 4e-4, 1.5e-4, 6e-5, 2.5e-5]
 derive:
   seeds: 4 * ceil(8 * (t0 / 1e-3)^0.4) # a larger t0 averages over fewer cells, so it is noisier, and cheaper
+faults:
+  - name: few
+    title: only n1^(3/4) designs
+    derive: {starve_n1: ceil(n1^(1/4))}
+    variable: n1
+    settings: {t0: 1e-3, seeds: 32}
 claims:
   - &joint
     claim: 17

@@ -1,8 +1,7 @@
 title: The kernel's learning error against the rarity of the target
 tags: [kernel]
-controls: [control_kernel_shift]
 meets: [data on a subspace, linear reward, Gaussian latent]
-strains: ["the score is the minimiser over all functions, and not over a class of networks"]
+strains: ["the kernel integrates the labels' noise out, and is no network"]
 # A linear reward has targets as rare as one likes. At this n1, even the rarest has plenty of data near it.
 settings: {latent: gaussian, score: kernel, D: 4, n2: 1e9, nu: 0.5, pool: 1024, n1: 1e15, measures: [tv]}
 sweep:
@@ -25,4 +24,4 @@ claims:
     by: [d]
     mark: derived
     theorem: The proof of Theorem 6.7
-    caveat: The paper states a factor DistroShift(a), and this form of it is ours.
+    caveat: The paper states a factor DistroShift(a), and this form of it is ours. No fault that we know of makes the error grow faster, so there is no control.

@@ -1,27 +1,28 @@
-title: The paper's schedule, with the trained subspace network
-tags: [holder]
+title: The paper's schedule, with an ordinary ReLU network that is trained by gradient descent
+tags: [holder, networks]
 quick: false
-controls: [control_kernel]
 meets: [data on a subspace, "Hölder reward (6.4)", "light-tailed latent (6.5)", "Lipschitz score (6.6), as far as a ReLU reward allows"]
-strains: ["Adam stands in for the exact minimiser"]
+strains: ["gradient descent with early stopping stands in for the exact minimiser", "V comes from an SVD"]
 # The network and its training are the same at every size, so only the data can make the error fall.
-settings:
-  {world: holder, latent: gaussian, D: 2, n2: 1024, nu: 1, samples: 64, pool: 1024, measures: [tv], seeds: 24,
-   score.width: 24, score.steps: 2000, score.batch: 512, score.rate: 0.02}
+settings: {world: holder, latent: gaussian, score: binned, D: 4, n2: 1024, nu: 0.25, pool: 1024, samples: 2, sampler.steps: 16, measures: [tv], d: 1, seeds: 24}
 sweep:
-  d: [1]
-  n1: {start: 2^4, stop: 2^12, factor: 4}
+  n1: {start: 2^5, stop: 2^17, factor: 8}
 derive:
-  t0: 0.02 * (n1 / 64)^(-2 / (3 * (d + 6)))
+  t0: 0.02 * (n1 / 256)^(-2 / 21)
+faults:
+  - name: frozen
+    title: always 32 designs
+    settings: {seeds: 8}
+    derive: {starve_n1: n1 / 32}
 claims:
-  - claim: 16
-    case: the bound, by a network
-    statement: For the trained subspace network too, the distance that is due to learning falls at least as fast as n1^(−2/(3(d+6))).
+  - claim: 25
+    case: by gradient descent
+    statement: For a trained ReLU network too, that distance falls at least as fast as n1^(−2/(3(d+6))).
     metric: tv_learn
     variable: n1
     exponent: -2/(3*(d+6))
     by: [d]
-    mark: reconstructed
-    theorem: The proof of Theorem 6.7
+    mark: stated
+    theorem: Theorem 6.7
     headline: true
-    caveat: By n1 = 2^14 this much training begins to limit the network, as much as its data do. The control is a kernel, since a network is too noisy to show so small a gap.
+    caveat: Beyond this range, the training limits the network as much as its data do.

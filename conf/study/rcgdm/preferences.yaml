@@ -1,6 +1,5 @@
 title: The reward error against the number of preferences
 tags: [preference]
-controls: [control_preferences]
 meets: [data on a subspace, linear reward, Gaussian latent, Bradley–Terry preferences]
 sweep:
   n2: {start: 2^8, stop: 2^16, factor: 4}
@@ -9,6 +8,11 @@ full:
   sweep:
     n2: {start: 2^8, stop: 2^18, factor: 4}
   settings: {seeds: 192}
+faults:
+  - name: penalty
+    title: a penalty of n2^(2/3)
+    settings: {seeds: 12}
+    derive: {lam: n2^(2/3)}
 claims:
   - claim: 9
     statement: From pairwise preferences, the Bradley–Terry reward error falls as n2^(−1/2).

@@ -1,12 +1,16 @@
 title: The diffusion errors under the early-stopping schedule
 tags: [linear]
-controls: [control_stopping]
 meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
   n1: {start: 2^32, stop: 2^52, factor: 16}
 derive:
   t0: ((D*d^2 + D^2*d) / n1)^(1/6) # k = 1
 settings: {seeds: 128}
+faults:
+  - name: few
+    title: only n1^(1/6) designs
+    derive: {starve_n1: ceil(n1^(5/6) / 8)}
+    settings: {seeds: 1024}
 claims:
   - &e2
     claim: 7

@@ -1,10 +1,14 @@
 title: The score's learning error at a fixed stopping time
 tags: [linear]
-controls: [control_few_points]
 meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
   n1: {start: 2^10, stop: 2^50, factor: 1024}
 settings: {seeds: 512}
+faults:
+  - name: few
+    title: only n1^(2/3) designs
+    derive: {starve_n1: ceil(n1^(1/3))}
+    settings: {seeds: 128}
 claims:
   - claim: 8
     statement: At a fixed t0, the on-support error that is due to learning the score falls as n1^(−1/2).

@@ -1,6 +1,5 @@
 title: A sharper schedule for the linear world
 tags: [linear]
-controls: [control_sharp_schedule]
 meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
   n1: {start: 2^16, stop: 2^48, factor: 256}
@@ -8,6 +7,11 @@ derive:
   n2: n1
   t0: n1^(-1/2)
 settings: {seeds: 768}
+faults:
+  - name: few
+    title: only n1^(3/4) designs
+    derive: {starve_n1: ceil(n1^(1/4))}
+    settings: {seeds: 128}
 claims:
   - &whole
     claim: 18

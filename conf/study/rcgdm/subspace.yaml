@@ -1,21 +1,20 @@
 title: The subspace angle against the unlabelled data, with no ambient noise
 tags: [linear]
-controls: [control_subspace]
 meets: [data on a subspace, linear reward, Gaussian latent]
 sweep:
   score: [gaussian, matched]
   n1: {start: 2^10, stop: 2^26, factor: 4}
-settings: {seeds: 5}
+settings: {seeds: 8}
 full:
   settings: {seeds: 16}
 claims:
   - &angle
     claim: 5
     case: V from an SVD
-    statement: The learned subspace converges at a parametric rate.
+    statement: The learned subspace converges at the parametric rate, which for the angle, a squared norm, is 1/n1.
     metric: angle
     variable: n1
-    exponent: -1/2
+    exponent: -1
     mark: stated
     theorem: Theorem 5.4
     kind: identity
@@ -25,5 +24,4 @@ claims:
   - <<: *angle
     case: V from score matching
     where: {score: matched}
-    kind: null
-    caveat: V starts at random, and each point gets one noise draw at each of three times. The error is that of those draws, since d noiseless points would fix the subspace.
+    caveat: V starts at random, and each point gets one noise draw at each of three times. The rate is that of those draws, and 64 points that were each repeated would give it too.

@@ -1,17 +1,17 @@
 title: The subspace angle against the number of directions off the support
 tags: [linear]
-controls: [control_codimension]
-meets: [data on a subspace, linear reward, Gaussian latent]
+meets: [linear reward, Gaussian latent]
+strains: ["data on a subspace: without ambient noise, d points would fix it"]
 sweep:
   D: [20, 24, 32, 48, 80, 144]
-settings: {score: matched, nu: 0.125, seeds: 64}
+settings: {ambient: 0.7, n1: 1e7, nu: 0.125, seeds: 256}
 claims:
   - claim: 5
-    case: V from score matching
+    case: ambient noise
     statement: The subspace angle grows linearly in D − d.
     metric: angle
     variable: D - d
     exponent: 1
     mark: reconstructed
     theorem: Theorem 5.4
-    caveat: V starts at random, and each point gets one noise draw at each of three times. The error is that of those draws, since d noiseless points would fix the subspace.
+    caveat: V comes from an SVD. No fault that we know of makes the angle grow faster than this, so there is no control.

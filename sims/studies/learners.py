@@ -1,0 +1,50 @@
+"""Which learners a claim is about, and in which world it was seen."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+SIZES = {"score": "n1", "reward": "n2"}  # the data that each learner gets
+GIVEN = ("oracle", "perturbed")  # the scores that are made from the true one
+OF_THE_REWARD = {"e1", "E1", "mse_ratio"}
+OF_THE_SCORE = {"angle", "off_support", "e2", "E2", "e3", "e2_learn", "variance"}
+OF_THE_SCORE |= {"tv", "tv_learn", "kl", "w2", "score_error", "score_risk"}
+OF_NEITHER = {"e0", "shift", "chi2", "ess", "evaluations", "true_variance"}
+WITH_THE_TRUE_SCORE = ("_stop", "_solver", "_steps", "_start")
+WORLD = ("world", "latent", "labels", "support", "d", "world.alpha", "latent.smoothness", "nu", "ambient")
+
+
+def names_in(formula: str) -> list[str]:
+    """Those of a formula's names that are no function's."""
+    return re.findall(r"\b[^\W\d][\w.]*\b(?!\s*\()", formula)
+
+
+def size_in(variable: str, rows: pd.DataFrame) -> str | None:
+    """n1 or n2, if the variable is a function of that size."""
+    sizes = (name for name in names_in(variable.lower()) if name in SIZES.values())
+    return next((size for size in sizes if rows[size].nunique() > 1), None)
+
+
+def learners_of(metric: str, variable: str, rows: pd.DataFrame) -> list[str]:
+    """The groups whose learning a curve shows. `rows` hold the settings alone."""
+    measures = {name for name in names_in(metric) if name not in rows} - OF_NEITHER
+    measures = {name for name in measures if not name.endswith(WITH_THE_TRUE_SCORE)}
+    found = {"reward"} if measures & OF_THE_REWARD else set()
+    if measures - OF_THE_REWARD and not rows["score"].isin(GIVEN).all():
+        # An error of SubOpt's kind, or a user's own measure, may show either learner.
+        found |= {"score"} if measures <= OF_THE_SCORE | OF_THE_REWARD else {"reward", "score"}
+    if size := size_in(variable, rows):
+        # In a grid of n1 by n2, each moves on its own. On a path such as n2 = n1, both do.
+        moving = {group for group, own in SIZES.items() if rows[own].nunique() > 1}
+        fed = {group for group in moving if rows.groupby(size)[SIZES[group]].nunique().max() == 1}
+        found = found & fed or fed
+    return sorted(found)
+
+
+def fixed(rows: pd.DataFrame, names: Sequence[str]) -> dict[str, Any]:
+    """Those of the settings that have one value in all the rows."""
+    values = {name: rows[name].iloc[0] for name in names if name in rows and rows[name].nunique() == 1}
+    return {name: value.item() if isinstance(value, np.generic) else value for name, value in values.items()}
