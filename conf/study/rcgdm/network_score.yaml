@@ -12,7 +12,6 @@ derive:
 faults:
   - name: frozen
     title: always 32 designs
-    settings: {seeds: 8}
     derive: {starve_n1: n1 / 32}
 claims:
   - claim: 25

@@ -19,10 +19,10 @@ paths:
     sweep: {n1: {start: 2^8, stop: 2^16, factor: 4}}
     derive: {n2: n1}
   n1:
-    settings: {n2: 16384}
+    settings: {n2: 16384, seeds: 32}
     sweep: {n1: {start: 2^6, stop: 2^14, factor: 4}}
   n2:
-    settings: {n1: 16384}
+    settings: {n1: 16384, seeds: 32}
     sweep: {n2: {start: 2^6, stop: 2^14, factor: 4}}
   target:
     settings: {n1: 16384, n2: 16384}
