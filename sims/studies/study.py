@@ -137,7 +137,7 @@ class Fault(Profiles):
             if self.variable not in claim.variables:
                 return None
             own = claim.variables.index(self.variable)
-            for field in ("variable", "exponent", "log_power"):
+            for field in ("variable", "exponent", "log_power", "limit"):
                 if isinstance(values := getattr(claim, field), tuple) and values:
                     changes[field] = values[own]
         claim = claim.model_copy(update=changes)

@@ -212,7 +212,7 @@ def test_a_control_in_another_world_or_with_another_learner_vouches_for_nothing(
 
 def test_a_fault_is_put_into_each_curve_and_into_the_users_own_method(shell):
     few = {"name": "few", "title": "too few labels", "derive": {"starve_n2": "ceil(sqrt(n2))"}}
-    study = LABELS | {"sweep": {"n2": SIZES, "d": [2, 3]}, "claim": RATE | {"by": ["d"]}}
+    study = LABELS | {"sweep": {"n2": SIZES, "d": [2, 3]}, "claim": RATE | {"by": ["d"], "exponent": -0.4}}
     write_study(**study, faults=[few])
     said = " ".join(shell(f"{VERIFY} mine").stdout.split())
     claims = [v for v in records() if not v["control"]]
