@@ -16,7 +16,7 @@ paths:
     sweep: {n1: {start: 2^8, stop: 2^16, factor: 4}}
     derive: {n2: n1, t0: 0.25 * n1^(-2/21)}
   both:
-    sweep: {n1: {start: 2^8, stop: 2^16, factor: 4}}
+    sweep: {n1: {start: 2^6, stop: 2^16, factor: 4}}
     derive: {n2: n1}
   n1:
     settings: {n2: 16384, seeds: 32}
@@ -24,41 +24,45 @@ paths:
   n2:
     settings: {n1: 16384, seeds: 32}
     sweep: {n2: {start: 2^6, stop: 2^14, factor: 4}}
-  target:
-    settings: {n1: 16384, n2: 16384}
-    sweep: {a: [0.1, 0.2, 0.4, 0.8, 1.6]}
+  target: # a linear reward, which is Hölder too, has targets as rare as one likes
+    settings: {world: linear, sigma: 0.5, n1: 16384, n2: 16384}
+    sweep: {a: [0, 1.5, 2, 2.5, 3]}
 faults:
   - name: frozen_n1
-    title: always 256 designs
-    cases: [n1 = n2, its two parts]
-    paths: {both: {settings: {seeds: 32}, derive: {starve_n1: n1 / 256}}}
+    title: always 64 designs
+    cases: [a sharper bound, its two parts]
+    paths: {both: {settings: {seeds: 32}, derive: {starve_n1: n1 / 64}}}
   - name: frozen_n2
-    title: always 256 labels
-    cases: [n1 = n2, its two parts]
-    paths: {both: {settings: {seeds: 32}, derive: {starve_n2: n2 / 256}}}
+    title: always 64 labels
+    cases: [a sharper bound, its two parts]
+    paths: {both: {settings: {seeds: 32}, derive: {starve_n2: n2 / 64}}}
 claims:
   - &whole
     claim: 26
-    case: n1 = n2
+    case: the paper's bound
     statement: The sub-optimality beyond E0 is at most a constant times √(1 + χ²)·(n2^(−α/(2α+d)) + n1^(−2/(3(d+6)))).
     metric: abs(excess)
     bound: sqrt(1 + chi2) * (n2^(-alpha/(2*alpha+d)) + n1^(-2/(3*(d+6))))
-    along: {both: n1}
+    along: {both: n1, n2: n2, target: sqrt(1 + chi2)}
     mark: stated
     theorem: Theorem 6.7
-    caveat: With t0 ∝ n1^(−2/5). The paper states a factor DistroShift(a), and √(1 + χ²) is our form of it.
-  - {<<: *whole, case: one at a time, along: {n1: n1, n2: n2, target: a}}
+    caveat: With t0 ∝ n1^(−2/5). √(1 + χ²) is our form of the paper's DistroShift(a). This bound falls so slowly that even frozen data do not clearly violate it, but the sharper one implies it.
+  - {<<: *whole, case: n1 alone, along: {n1: n1}}
   - <<: *whole
     case: the paper's schedule
     along: {paper: n1}
     schedules_own: true
     caveat: The bias of stopping early hides every other error.
-  - claim: 26
-    case: its two parts
-    statement: The errors of the reward and of the score, which cannot cancel, together fall as n^(−2/(d+5)) or faster.
-    metric: e1 + tv_learn
-    variable: n1
-    exponent: max(-alpha/(2*alpha+d), -2/(d+5))
-    where: {path: both}
+  - &sharper
+    <<: *whole
+    case: a sharper bound
+    statement: With t0 ∝ n1^(−2/5), it is at most a constant times √(1 + χ²)·(n2^(−α/(2α+d)) + n1^(−2/(d+5))).
+    bound: sqrt(1 + chi2) * (n2^(-alpha/(2*alpha+d)) + n1^(-2/(d+5)))
+    along: {both: n1}
     mark: derived
-    theorem: Theorem 6.7
+    caveat: ""
+  - <<: *sharper
+    case: its two parts
+    statement: So is the sum of the reward's error and the score's, which cannot cancel.
+    metric: e1 + tv_learn
+    along: {both: n1, target: sqrt(1 + chi2)}
