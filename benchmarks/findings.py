@@ -23,7 +23,7 @@ WORLDS = {
 }
 PAPER = {"t0": "0.02 * (n1 / 256)^(-2/21)"}
 HATS = {"score": "hats", "sampler__steps": 16, "measures": ["tv"], "seeds": 32}
-HATS |= {"n1": [2**k for k in range(8, 25, 4)]}
+HATS |= {"n1": [2**k for k in range(6, 23, 4)]}
 KERNEL = {"score": "kernel", "measures": ["tv"], "seeds": 32, "n1": [10**k for k in range(3, 12, 2)]}
 REWARD = {"score": "oracle", "seeds": 64}
 # A name, the sweep, the metric, the variable, and the exponent as a function of α.
@@ -33,7 +33,7 @@ FINDINGS = [
     ("Paper's schedule, `kernel`", KERNEL | {"derive": PAPER}, "tv_learn", "n1", -10 / 21),
     (
         "Best schedule, `hats`",
-        HATS | {"derive": {"t0": "0.1 * n1^(-1/3)"}},
+        HATS | {"derive": {"t0": "0.04 * n1^(-1/3)"}},
         "tv_stop + tv_learn",
         "n1",
         -1 / 3,

@@ -2,12 +2,11 @@ title: The subspace angle against the unlabelled data, with ambient noise
 tags: [linear]
 meets: [linear reward, Gaussian latent]
 strains: ["data on a subspace: without ambient noise, d points would fix it"]
-paths:
-  svd: {}
-  matched: {settings: {score: matched, score.iterations: 100}}
 sweep:
+  score: [gaussian, matched]
   n1: {start: 2^14, stop: 2^30, factor: 16}
-settings: {ambient: 0.7, d: 4, D: 16, seeds: 16}
+# Score matching also sees the labels, so the error of f̂ off the subspace would tilt V, were n2 small.
+settings: {ambient: 0.7, d: 4, D: 16, n2: 1e12, seeds: 16}
 faults:
   - name: few
     title: only n1^(3/4) designs
