@@ -24,7 +24,7 @@ WORLDS = {
 PAPER = {"t0": "0.02 * (n1 / 256)^(-2/21)"}
 HATS = {"score": "hats", "sampler__steps": 16, "measures": ["tv"], "seeds": 32}
 HATS |= {"n1": [2**k for k in range(6, 23, 4)]}
-KERNEL = {"score": "kernel", "measures": ["tv"], "seeds": 32, "n1": [10**k for k in range(3, 12, 2)]}
+KERNEL = {"score": "kernel", "measures": ["tv"], "seeds": 32, "n1": [10**k for k in range(2, 11, 2)]}
 REWARD = {"score": "oracle", "seeds": 64}
 # A name, the sweep, the metric, the variable, and the exponent as a function of α.
 FINDINGS = [

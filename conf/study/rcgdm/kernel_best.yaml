@@ -8,7 +8,7 @@ derive:
 paths:
   d1:
     settings: {d: 1, seeds: 32}
-    sweep: {n1: {start: 1e3, stop: 1e11, factor: 100}}
+    sweep: {n1: {start: 1e2, stop: 1e10, factor: 100}}
     full: {settings: {seeds: 64}}
   d2:
     quick: false
