@@ -36,7 +36,7 @@ def main(argv: list[str]) -> int:
         names = [word for word in args.words if not is_override(word)]
         print_studies(select(names or ["all"], all_studies(user_paths(args.config_dir))))
         return 0
-    note_replaced(args.words)
+    note_replaced([word for word in args.words if "={" not in word])  # mappings merge
     with shown_logs():
         outcome = run_studies(args.words, args.config_dir, {})
     print_verdicts(outcome.verdicts, args.verbose)

@@ -53,7 +53,8 @@ def cells_of(study: Study, compose: Composer, profile: str, request: Request) ->
         for path, design in study.designs(profile).items():
             labels = names | ({"path": path} if study.paths else {})
             for values, overrides in _points(study, design, compose, request, method):
-                cells += [Cell(s, values, overrides, labels) for s in compose.settings(values, overrides)]
+                settings = compose.settings(values, overrides, [*method, *design.sweep])
+                cells += [Cell(setting, values, overrides, labels) for setting in settings]
     return cells
 
 
