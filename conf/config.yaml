@@ -7,6 +7,9 @@ defaults:
   - latent: gaussian
   - labels: real
   - world: linear
+  - support: flat
+  - process: ou
+  - steer: condition
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
@@ -14,7 +17,6 @@ n1: 65536 # unlabelled designs
 n2: 8192 # labels, or preferences
 d: 16 # latent dimension
 D: 64 # ambient dimension
-support: flat # x lies on a subspace (flat), or on a d-sphere inside one (sphere)
 sigma: 0.1 # label noise
 nu: null # pseudo-label noise; null means 1/√D
 t0: 0.01 # early-stopping time
@@ -24,7 +26,7 @@ alpha: 2.0 # smoothness of the Hölder reward
 coverage: 1.0 # κ: labelled latents are scaled by √κ along one direction, so less gives more shift
 lam: 1.0 # λ, in the linear learners and in the shift
 ambient: 0.0 # noise on the recorded designs
-a: 4.0 # a target, or a list of targets that share one trained model
+a: 4.0 # a target, or a list of targets that share one trained model; null conditions on nothing
 
 # Improvements on Algorithm 1. Theorems are checked without them.
 guidance: 0.0 # classifier-free guidance weight
@@ -39,6 +41,7 @@ measures: [] # further measures, such as [tv,kl]
 samples: 2048 # generated designs, where no closed form exists
 pool: 65536 # weighted latents that stand for P_a, where no closed form exists
 details: false # also store histograms of the rewards, and on-support variances
+save_models: false # also keep each network's weights and loss curve, in out
 seeds: 5 # replicates
 seed: 0 # the base seed
 

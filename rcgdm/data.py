@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -22,6 +22,10 @@ class LinearReward:
 
     def __call__(self, x: Array) -> Array:
         return (x @ self.theta[..., None])[..., 0]
+
+    def on_device(self, x: Any) -> Any:
+        """The same for a tensor, so that it can be differentiated."""
+        return (x @ x.new_tensor(self.theta)[..., None])[..., 0]
 
 
 class Data(Protocol):
@@ -58,7 +62,7 @@ class MomentData(Protocol):
 
 @runtime_checkable
 class CountedData(Protocol):
-    """Data that can be told as counts, so that n may be far too large for rows."""
+    """Data that can be told as counts, so that n may be far too large for rows. Others' `tally` is None."""
 
     def tally(self) -> tuple[Array, Array]:
         """Designs (R, k, columns), and how often (R, k) each was seen."""
@@ -151,6 +155,7 @@ class PseudoLabelled:
 
     `rows` and `root` hold the same label noise, so every score learner sees the same data. The repeats of a
     design share theirs, or starved data would still hold n labels' worth of information.
+    With ν = ∞ a label says nothing, and every label is 0.
     """
 
     unlabeled: Data
@@ -165,6 +170,8 @@ class PseudoLabelled:
 
     @cached_property
     def y(self) -> Array:
+        if np.isinf(self.nu):
+            return np.zeros(self.unlabeled.rows.shape[:2])
         return self.reward(self.unlabeled.rows) + self.nu * self._noise()
 
     @property
@@ -173,6 +180,8 @@ class PseudoLabelled:
 
     @cached_property
     def root(self) -> Array:
+        if np.isinf(self.nu):
+            return np.pad(self.unlabeled.root, ((0, 0), (0, 0), (0, 1)))
         if not (isinstance(self.unlabeled, MomentData) and isinstance(self.reward, LinearReward)):
             return Rows(self.rows).root
         root = self._root_with_noise()

@@ -17,7 +17,7 @@ class Problem:
     D: int
     n1: int
     n2: int
-    nu: float
+    nu: float  # of the labels that the score learns from. It is infinite if they are all 0
     samples: int  # how many designs are generated, if the law has no closed form
     preferences: bool  # whether the labels are preferences
     process: Process

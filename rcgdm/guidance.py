@@ -36,7 +36,7 @@ def _overshoots(sampler: Sampler, process: Process, weight: float) -> bool:
 
     def pinned(x: Any, y: float | None, t: float) -> Any:
         visited.append(x.item())
-        return -x if y is None else -x / process.h(t)
+        return -x / process.variance(t) if y is None else -x / process.h(t)
 
     start = np.ones((1, 1, 1))
     with np.errstate(all="ignore"):

@@ -14,6 +14,7 @@ class Samples:
 
     x: Array  # (R, n, D)
     weights: Array | None = None  # (R, n), summing to 1; equal if absent
+    evaluations: Array | None = None  # (R,): of the score for each design, if they were counted
 
     def sample(self, n: int, streams: Streams) -> Array:
         R, count, _ = self.x.shape

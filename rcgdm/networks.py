@@ -91,7 +91,7 @@ class MLP(nn.Module):
         weights = [streams.normal(f"layer {i}", *s) * math.sqrt(1 / s[0]) for i, s in enumerate(shapes)]
         weights[-1][:] = 0
         self.weights = nn.ParameterList(map(tensor, weights))
-        self.biases = nn.ParameterList(torch.zeros(len(streams), 1, size) for size in sizes[1:])
+        self.biases = nn.ParameterList(tensor(np.zeros((len(streams), 1, size))) for size in sizes[1:])
 
     def forward(self, x: Tensor) -> Tensor:
         *hidden, last = zip(self.weights.parameters(), self.biases.parameters(), strict=True)
@@ -109,7 +109,7 @@ class Draws:
         self.shufflers, self.device = streams.generators("order"), device
 
     def _fill(self, method: Callable, shape: tuple[int, ...]) -> Tensor:
-        out = torch.empty(len(self.generators), *shape, device=self.device)
+        out = torch.empty(len(self.generators), *shape, dtype=torch.float32, device=self.device)
         for generator, part in zip(self.generators, out, strict=True):
             method(part, generator=generator)
         return out

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
-from rcgdm.networks import in_pieces
+from rcgdm.networks import array, in_pieces
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -61,6 +61,11 @@ def nearly_orthogonal(matrices: Tensor) -> Tensor:
     return x.mT if tall else x
 
 
+def warmed_up(rate: float, step: int, steps: int) -> float:
+    return rate * min(1, 20 * (step + 1) / steps)
+
+
+@torch.enable_grad()
 def train(
     network: nn.Module,
     losses: Iterable[Tensor],
@@ -75,15 +80,17 @@ def train(
     """
     parameters = list(network.parameters())
     others = [p for p in parameters if all(p is not q for q in (*leading, *by_muon))]
-    first, matrices, rest = Adam(leading), Muon(by_muon), Adam(others)
+    first, matrices, rest, curve = Adam(leading), Muon(by_muon), Adam(others), []
     for step, loss in zip(range(steps), losses, strict=False):
         loss.backward()
-        lr, left = rate * min(1, 20 * (step + 1) / steps), 1 - step / steps
+        curve.append(loss.detach())
+        lr, left = warmed_up(rate, step, steps), 1 - step / steps
         first.step(lr * 6 * left**4)
         matrices.step(lr * 4 * left)
         rest.step(lr * left)
         for parameter in parameters:
             parameter.grad = None
+    vars(network)["loss_curve"] = array(torch.stack(curve))
 
 
 def train_and_validate(
@@ -114,4 +121,5 @@ def train_and_validate(
             yield error(network, next(batches)).mean(dim=1).sum()
 
     train(network, losses(), steps, rate, by_muon=by_muon)
+    vars(best)["loss_curve"] = network.loss_curve
     return best

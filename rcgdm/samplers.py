@@ -9,6 +9,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple, Protocol, Self, runtime_checkable
 
+import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
 from rcgdm.declarations import Problem
@@ -66,6 +67,8 @@ def solve(sampler: Sampler, score: ConditionedScore, x: Any, process: Process, n
 class Exact(Options):
     """Starts from the score's own law at t0, and so has no start-up error and nothing left to solve."""
 
+    any_process: ClassVar[bool] = True
+
     def sample(self, score: ConditionedScore, x: Any, process: Process, noise: Noise) -> Any:
         return x
 
@@ -84,6 +87,7 @@ class Euler(Options):
     """
 
     order: ClassVar[int] = 1
+    any_process: ClassVar[bool] = True
 
     eta: PositiveFloat | None = None
     steps: int | None = Field(None, ge=1, le=MAX_STEPS)
@@ -100,7 +104,13 @@ class Euler(Options):
         if count > MAX_STEPS:
             raise InputError(f"Euler would take more than {MAX_STEPS:,} steps: raise sampler.eta.")
         dt = span / count
-        return [Step(process.T - i * dt, 1 + dt / 2, dt, math.sqrt(dt)) for i in range(count)]
+        t = process.T - np.arange(count) * dt
+        drift, diffusion = np.full(count, -0.5), np.ones(count)  # f and g², in dX = f X dt + g dW
+        if not process.is_ou:  # taken at each step's end, since they blow up at T if m(T) is near 0
+            (dm, d_sqrt_h), m, h = process.slopes(t - dt), process.m(t - dt), process.h(t - dt)
+            drift, diffusion = dm / m, 2 * (np.sqrt(h) * d_sqrt_h - h * dm / m)
+        columns = t, 1 - drift * dt, diffusion * dt, np.sqrt(diffusion * dt)
+        return list(map(Step, *(column.tolist() for column in columns)))
 
     def refined(self, process: Process) -> Self:
         if self.steps:
@@ -121,26 +131,33 @@ class FrozenScore(Geometric):
     """Freezes the score over each step, and solves the rest of the backward equation exactly."""
 
     order: ClassVar[int] = 1
+    any_process: ClassVar[bool] = True
 
     def schedule(self, process: Process) -> list[Step]:
-        m, h = process.m, process.h
-        return [
-            Step(t, 1 / m(t - s), 2 * (1 / m(t - s) - 1), math.sqrt(h(t - s)) / m(t - s))
-            for t, s in pairwise(process.times(self.steps))
-        ]
+        def step(t: float, s: float) -> Step:
+            m, h = process.between(s, t)
+            if process.is_ou:
+                return Step(t, 1 / m, 2 * (1 / m - 1), math.sqrt(h) / m)
+            u = process.time_at(np.linspace(process.clock(s), process.clock(t), 129))
+            pull = process.m(s) * np.trapezoid(process.m(u), process.sigma(u) ** 2)
+            return Step(t, 1 / m, pull, math.sqrt(h) / m)
+
+        return [step(t, s) for t, s in pairwise(process.times(self.steps))]
+
+
+def posterior_step(process: Process, t: float, s: float) -> Step:
+    m, h = process.between(s, t)
+    return Step(t, 1 / m, h / m, math.sqrt(h * process.h(s) / process.h(t)))
 
 
 class Exponential(Geometric):
     """Freezes the denoised design, and draws from the forward process's posterior. Exact off the support."""
 
     order: ClassVar[int] = 1
+    any_process: ClassVar[bool] = True
 
     def schedule(self, process: Process) -> list[Step]:
-        m, h = process.m, process.h
-        return [
-            Step(t, 1 / m(t - s), h(t - s) / m(t - s), math.sqrt(h(t - s) * h(s) / h(t)))
-            for t, s in pairwise(process.times(self.steps))
-        ]
+        return [posterior_step(process, t, s) for t, s in pairwise(process.times(self.steps))]
 
 
 def _towards(clean: Any, x: Any, t: float, s: float, process: Process) -> Any:
@@ -153,6 +170,7 @@ class DDIM(Geometric):
     """Freezes the denoised design over each step of the probability flow (Song, Meng and Ermon)."""
 
     order: ClassVar[int] = 1
+    any_process: ClassVar[bool] = True
 
     def sample(self, score: ConditionedScore, x: Any, process: Process, noise: Noise) -> Any:
         for t, s in pairwise(process.times(self.steps)):
@@ -164,6 +182,7 @@ class Heun(Geometric):
     """Heun's method on the probability flow, with sigma as its clock. It takes two scores a step."""
 
     order: ClassVar[int] = 2
+    any_process: ClassVar[bool] = True
 
     def sample(self, score: ConditionedScore, x: Any, process: Process, noise: Noise) -> Any:
         def slope(x: Any, t: float) -> Any:
@@ -182,6 +201,7 @@ class DPMSolver(Geometric):
     """DPM-Solver++(2M) (Lu et al.): DDIM, with the denoised design extrapolated to each step's middle."""
 
     order: ClassVar[int] = 2
+    any_process: ClassVar[bool] = True
 
     def sample(self, score: ConditionedScore, x: Any, process: Process, noise: Noise) -> Any:
         last_clean, last_step = None, 0.0

@@ -35,6 +35,8 @@ def tallies(data: PseudoLabelled, width: float, counts: bool, fresh_labels: bool
         designs = unlabeled.rows[:, ::repeats]
         seen = np.ones(designs.shape[:2], dtype=np.int64)
         labels = None if fresh_labels else data.y[:, ::repeats]
+    if blank := math.isinf(data.nu):
+        labels = np.zeros(seen.shape)
     centres = data.reward(designs) if labels is None else labels
     generators = data.streams.generators(f"tally of {data.n // repeats}")
     for x, n, centre, random in zip(designs, seen, centres, generators, strict=True):
@@ -42,7 +44,7 @@ def tallies(data: PseudoLabelled, width: float, counts: bool, fresh_labels: bool
         held_out = random.binomial(n, HELD_OUT)
         parts = np.stack([n - held_out, held_out])
         # Bins that start at random favour no target.
-        shift = width * random.random()
+        shift = width * (0.5 if blank else random.random())
         bins = np.floor((centre - shift) / width).astype(int)[:, None]
         if labels is None:
             bins, chances = _chances(bins, centre - shift, width, data.nu)

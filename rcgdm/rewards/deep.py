@@ -64,6 +64,10 @@ class DeepReward:
     def __call__(self, x: Array) -> Array:
         return array(in_pieces(self.network, tensor(x @ self.span, self.device)))
 
+    def on_device(self, x: Tensor) -> Tensor:
+        with torch.set_grad_enabled(x.requires_grad and torch.is_grad_enabled()):
+            return self.network((x @ x.new_tensor(self.span)).to(self.device, torch.float32)).to(x)
+
 
 def _squared_error(network: RewardNetwork, rows: Tensor) -> Tensor:
     return (network(rows[..., :-1]) - rows[..., -1]).square()

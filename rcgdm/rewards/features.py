@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field, PositiveFloat
@@ -74,6 +74,10 @@ class FeatureReward:
                 for designs, kinks, weights in zip(x, self.kinks, self.weights, strict=True)
             ]
         )
+
+    def on_device(self, x: Any) -> Any:
+        kinks, weights = x.new_tensor(self.kinks), x.new_tensor(self.weights)
+        return ((x @ kinks[:, :-1] + kinks[:, -1:]).relu() @ weights[..., None])[..., 0]
 
 
 class ReluFeatures(Options):

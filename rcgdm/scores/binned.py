@@ -61,14 +61,14 @@ class Examples:
 
 
 class BinnedScore(HistogramScore):
-    def __init__(self, histograms: list[Histogram], network: MLP, device: str) -> None:
-        super().__init__(histograms)
+    def __init__(self, histograms: list[Histogram], process: Process, network: MLP, device: str) -> None:
+        super().__init__(histograms, process)
         self.network, self.device = network, device
 
     @torch.no_grad()
     def residual(self, points: Array, t: float) -> Array:
-        given = tensor(inputs(points, t, self.process), self.device)
-        return self.process.m(t) * array(in_pieces(self.network, given))
+        given = tensor(inputs(points, t, self.process.ou), self.device)
+        return self.process.ou.m(t) * array(in_pieces(self.network, given))
 
 
 class BinnedNetwork(FromHistogram):
@@ -109,4 +109,4 @@ class BinnedNetwork(FromHistogram):
         steps, matrices = math.ceil(self.longer * self.steps), list(network.weights)[1:-1]
         validation = draw(held_out, HELD_OUT_EXAMPLES)
         best = train_and_validate(network, error, batches(), validation, steps, self.rate, matrices)
-        return BinnedScore(histograms, best, self.device)
+        return BinnedScore(histograms, process, best, self.device)

@@ -18,6 +18,8 @@ from rcgdm.streams import Streams
 class GaussianScore:
     """The score of x = basis @ u, where u and the label y are jointly Gaussian."""
 
+    is_gradient: ClassVar[bool] = True
+
     designs: Gaussian  # the law of x without a label. Its V is the basis
     cross: Array  # (R, k): Cov(u, y)
     label_mean: Array  # (R,)
@@ -32,7 +34,7 @@ class GaussianScore:
     def law(self, y: Array | None, t: float) -> Gaussian:
         clean = self.designs
         if y is not None:
-            gain = self.cross / self.label_variance[:, None]
+            gain = self.cross / self.label_variance.clip(1e-300)[:, None]  # labels that are all 0 say nothing
             mean = clean.mean + gain * (y - self.label_mean)[:, None]
             clean = Gaussian(clean.V, mean, clean.cov - outer(gain, self.cross))
         return clean.diffused(self.process.m(t), self.process.h(t))
@@ -70,14 +72,14 @@ class GaussianClass(Options):
         mean, centred = root[:, 0], root[:, 1:]
         V = self.subspace(data, d, process, streams)
         u, y = centred[..., :-1] @ V, centred[..., -1]
-        basis = _reaching(V, mean[:, :-1])
+        basis = reaching(V, mean[:, :-1])
         if basis.shape != V.shape:
             u = np.pad(u, ((0, 0), (0, 0), (0, 1)))  # along the added column, designs stay at their mean
         designs = Gaussian(basis, apply(basis.mT, mean[:, :-1]), u.mT @ u)
         return GaussianScore(designs, apply(u.mT, y), mean[:, -1], np.sum(y**2, axis=1), d, process)
 
 
-def _reaching(V: Array, mean: Array) -> Array:
+def reaching(V: Array, mean: Array) -> Array:
     """V, with one more column if the designs' plane does not pass through the origin."""
     outside = mean - apply(V, apply(V.mT, mean))
     if (np.linalg.norm(outside, axis=1) <= 1e-12 * np.linalg.norm(mean, axis=1)).all():

@@ -140,8 +140,8 @@ class HatLayers:
 
 
 class HatScore(HistogramScore):
-    def __init__(self, histograms: list[Histogram], ridge: float) -> None:
-        super().__init__(histograms)
+    def __init__(self, histograms: list[Histogram], process: Process, ridge: float) -> None:
+        super().__init__(histograms, process)
         self.layers = [HatLayers(histogram, ridge) for histogram in histograms]
 
     def residual(self, points: Array, t: float) -> Array:
@@ -157,4 +157,4 @@ class Hats(FromHistogram):
         return 2e4 * self.nodes(problem)
 
     def fit(self, data: PseudoLabelled, d: int, process: Process, streams: Streams) -> HatScore:
-        return HatScore(self.histograms(data, d, process), self.ridge)
+        return HatScore(self.histograms(data, d, process), process, self.ridge)

@@ -107,10 +107,10 @@ class HistogramScore(ABC):
     The network gives the residual: √h times the score, less that of standard normal designs.
     """
 
-    def __init__(self, histograms: list[Histogram]) -> None:
+    def __init__(self, histograms: list[Histogram], process: Process) -> None:
         self.V = np.stack([histogram.V for histogram in histograms])
         self.offset = np.stack([histogram.offset for histogram in histograms])[:, None]
-        self.process = histograms[0].process
+        self.process = process
 
     @abstractmethod
     def residual(self, points: Array, t: float) -> Array:
@@ -118,7 +118,10 @@ class HistogramScore(ABC):
 
     def __call__(self, x: Array, y: Array | None, t: float) -> Array:
         assert y is not None, "guidance is refused"
-        m, h, u = self.process.m(t), self.process.h(t), x @ self.V
+        return self.process.from_ou(self._under_ou, x, y, t)
+
+    def _under_ou(self, x: Array, y: Array, t: float) -> Array:
+        m, h, u = self.process.ou.m(t), self.process.ou.h(t), x @ self.V
         points = np.concatenate([u, np.broadcast_to(y[:, None, None], (*u.shape[:2], 1))], axis=-1)
         on_subspace = self.residual(points, t) / math.sqrt(h) - u / (m**2 + h)
         return (on_subspace + u / h) @ self.V.mT - (x - m * self.offset) / h
@@ -137,14 +140,16 @@ class FromHistogram(Options):
     def histograms(self, data: PseudoLabelled, d: int, process: Process) -> list[Histogram]:
         fineness, width = _spacings(data.n, d, data.nu)
         own = tallies(data, width, self.counts, self.fresh_labels)
-        return [Histogram.of(tally, d, fineness, process) for tally in own]
+        return [Histogram.of(tally, d, fineness, process.ou) for tally in own]
 
     def nodes(self, problem: Problem) -> int:
         """About how many there are at t0, if the designs and the rewards have unit variance."""
         fineness, width = _spacings(problem.n1, problem.d, problem.nu)
         spread, noise = 2 * math.sqrt(2 * math.log(problem.n1 + 1)), problem.process.sigma(problem.process.t0)
         side = (spread / noise + 2 * REACH) / fineness
-        return math.ceil(side**problem.d * (spread + 14 * problem.nu) / width)
+        return math.ceil(
+            side**problem.d * (1 if math.isinf(problem.nu) else (spread + 14 * problem.nu) / width)
+        )
 
     def obstacle(self, problem: Problem) -> str | None:
         if problem.d > 2:
@@ -153,15 +158,15 @@ class FromHistogram(Options):
             return f"This score needs n1 > d = {problem.d} to find the subspace, but n1={problem.n1}."
         if problem.guidance:
             return "A score that is learned from a histogram always needs a label, so it cannot be guided."
-        if self.nodes(problem) > MOST_NODES or problem.process.t0 < 1e-5:
+        if self.nodes(problem) > MOST_NODES or problem.process.ou.t0 < 1e-5:
             return "The histogram would be too fine: lower n1, or raise t0 or nu."
         return None
 
     def memory(self, problem: Problem) -> int:
-        return 64 * (problem.d + 1) * self.nodes(problem) + round(2e4 / problem.process.t0)
+        return 64 * (problem.d + 1) * self.nodes(problem) + round(2e4 / problem.process.ou.t0)
 
 
 def _spacings(n: int, d: int, nu: float) -> tuple[float, float]:
     """Of the nodes and of the labels' bins. Both stay well below the finest detail that n designs show."""
     detail = n ** (-1 / (d + 4))
-    return min(1 / 2, 8 * detail), nu * min(1 / 2, 3 * detail)
+    return min(1 / 2, 8 * detail), 1.0 if math.isinf(nu) else nu * min(1 / 2, 3 * detail)

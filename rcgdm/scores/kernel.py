@@ -9,12 +9,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from rcgdm.arrays import Array
+from rcgdm.arrays import Array, apply, outer
 from rcgdm.data import CountedData, PseudoLabelled
 from rcgdm.declarations import Problem
 from rcgdm.laws import Mixture
 from rcgdm.options import Options
 from rcgdm.process import Process
+from rcgdm.scores.gaussian import reaching
 from rcgdm.streams import Streams
 
 
@@ -22,7 +23,9 @@ from rcgdm.streams import Streams
 class KernelScore:
     """The score of weighted points x_i = V u_i, whose labels are their predicted rewards plus N(0, ν²)."""
 
-    V: Array  # (R, D, d)
+    is_gradient: ClassVar[bool] = True
+
+    V: Array  # (R, D, d), with one more column if the points' plane does not pass through the origin
     u: Array  # (R, n, d)
     counts: Array  # (R, n): how much each point weighs before any label is given
     predicted: Array  # (R, n): f̂
@@ -82,5 +85,18 @@ class Kernel(Options):
         else:
             x = data.unlabeled.rows
             counts = np.ones(x.shape[:2])
-        V = np.linalg.eigh(x.mT @ (counts[..., None] * x))[1][..., ::-1][..., :d]
-        return KernelScore(V, x @ V, counts, data.reward(x), data.nu, process)
+        V, offset = _plane(x, counts, d)
+        basis = reaching(V, offset)
+        u = x @ V if basis is V else (x @ V @ V.mT + offset[:, None]) @ basis
+        return KernelScore(basis, u, counts, data.reward(x), data.nu, process)
+
+
+def _plane(x: Array, counts: Array, d: int) -> tuple[Array, Array]:
+    """V and an offset (R, D) at right angles to it. The offset is 0, unless another fits clearly better."""
+    total = counts.sum(axis=1)[:, None]
+    mean, second = (counts[:, None] @ x)[:, 0] / total, x.mT @ (counts[..., None] * x)
+    (spectrum, axes), centred = np.linalg.eigh(second), np.linalg.eigh(second - outer(total * mean, mean))
+    missed, missed_if_centred = spectrum[:, :-d].sum(axis=1), centred[0][:, :-d].sum(axis=1)
+    shifted = missed > 2 * missed_if_centred + 1e-14 * spectrum.sum(axis=1)
+    V = np.where(shifted[:, None, None], centred[1], axes)[..., ::-1][..., :d]
+    return V, shifted[:, None] * (mean - apply(V, apply(V.mT, mean)))

@@ -35,6 +35,7 @@ class MatchedClass(GaussianClass):
         generators = streams.generators(f"noise of {n}")
         root = with_noise(data.root * np.sqrt(n / data.n), n, D * len(self.times), generators)
         x, y, noise = np.split(root[:, 1:] / np.sqrt(n), [D, D + 1], axis=-1)
+        process = process.ou  # `times` are on its clock
         noisy = {
             t: process.m(t) * x + np.sqrt(process.h(t)) * draw
             for t, draw in zip(self.times, np.split(noise, len(self.times), axis=-1), strict=True)

@@ -1,53 +1,63 @@
-"""An ordinary `torch.nn.Module` as the score. It knows nothing of stacks: each replicate gets a copy."""
+"""An ordinary `torch.nn.Module` as the score. Each replicate trains a copy of its own, in a plain loop."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Literal
+import inspect
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 import torch
-from pydantic import PositiveFloat, field_validator
+from pydantic import Field, PositiveFloat, field_validator
 from torch import Tensor, nn
-from torch.nn.functional import mse_loss
 
 from rcgdm.arrays import Array
-from rcgdm.copies import make_copies, refuse_shared_weights, replicated, seeded
+from rcgdm.copies import call, make_copy, refuse_shared_weights, seeded
 from rcgdm.data import PseudoLabelled
 from rcgdm.declarations import Problem
 from rcgdm.errors import InputError
-from rcgdm.networks import activation_bytes, count_weights, in_pieces, tensor
-from rcgdm.optimisers import train
+from rcgdm.networks import activation_bytes, array, count_weights, piece_size, tensor
+from rcgdm.optimisers import warmed_up
 from rcgdm.process import Process
 from rcgdm.scores.on_device import TorchScore
-from rcgdm.scores.training import Training
+from rcgdm.scores.training import Examples, Training
 from rcgdm.streams import Streams
 
-Prediction = Literal["noise", "clean", "score"]
+Prediction = Literal["noise", "clean", "score", "velocity"]
+
+
+def coefficients(predicts: Prediction, process: Process, t: Any) -> tuple[Any, Any]:
+    """What the network predicts is the first times the clean design, plus the second times the noise."""
+    if predicts == "velocity":
+        return process.slopes(t)
+    return {"noise": (0, 1), "clean": (1, 0), "score": (0, -(process.h(t) ** -0.5))}[predicts]
 
 
 @dataclass
 class ModuleScore(TorchScore):
-    conditional: nn.Module
-    unconditional: nn.Module | None  # a second network, whose label is always 0
+    conditional: list[nn.Module]  # one for each replicate
+    unconditional_copies: list[nn.Module]  # under guidance. Their label is always 0
     predicts: Prediction
     process: Process
     device: str
+    generators: list[np.random.Generator]
 
-    @torch.no_grad()
     def on_device(self, x: Tensor, y: Array | None, t: float) -> Tensor:
-        network = self.unconditional if y is None else self.conditional
-        if network is None:
+        networks = self.unconditional_copies if y is None else self.conditional
+        if not networks:
             raise InputError("This network never saw a design without its label: fit it with guidance on.")
-        label = tensor(np.zeros(len(x)) if y is None else y, self.device)[:, None]
-
-        def predict(piece: Tensor) -> Tensor:
-            labels = label.repeat(1, piece.shape[1])
-            return network(piece, labels, torch.full_like(labels, t))
-
-        output = in_pieces(predict, x.float()).double()
-        if self.predicts == "clean":
-            return self.process.score(x, output, t)
-        return output if self.predicts == "score" else -output / np.sqrt(self.process.h(t))
+        labels, tracked = np.zeros(len(x)) if y is None else y, x.requires_grad and torch.is_grad_enabled()
+        outputs = []
+        for network, rows, label, generator in zip(networks, x, labels, self.generators, strict=True):
+            for piece in rows.split(piece_size(x.device.type)):
+                with seeded(generator), torch.enable_grad():  # an energy model differentiates itself
+                    output = call(network, piece, *(piece.new_full((len(piece),), v) for v in (label, t)))
+                outputs.append(output.double() if tracked else output.detach().double())
+        m, sqrt_h = self.process.m(t), self.process.h(t) ** 0.5
+        of_clean, of_noise = coefficients(self.predicts, self.process, t)
+        noise = (m * torch.cat(outputs).view(x.shape) - of_clean * x) / (m * of_noise - of_clean * sqrt_h)
+        return -noise / sqrt_h
 
 
 class FromModule(Training):
@@ -56,6 +66,8 @@ class FromModule(Training):
     network: Callable[..., nn.Module]
     predicts: Prediction
     rate: PositiveFloat = 0.005
+    optimiser: Callable[..., torch.optim.Optimizer] = partial(torch.optim.Adam, betas=(0.9, 0.99))
+    average: float = Field(0.0, ge=0, lt=1)  # the decay of the moving average of weights that then samples
 
     @field_validator("network")
     @classmethod
@@ -67,10 +79,14 @@ class FromModule(Training):
             )
         return network
 
+    @torch.inference_mode(False)
+    @torch.enable_grad()
     def check(self, d: int, D: int) -> None:
         example = _example(D, "cpu")
         try:
-            output = self._one_copy(D)(*example)
+            network, other = self._one_copy(D), self._one_copy(D)
+            with seeded(np.random.default_rng(0)):
+                output = call(network, *example)
         except Exception as error:
             cause = " ".join(f"{type(error).__name__}: {error}".split())
             raise InputError(
@@ -79,8 +95,8 @@ class FromModule(Training):
             ) from error
         if not isinstance(output, Tensor) or output.shape != example[0].shape:
             raise InputError("The network must return one tensor, of the same shape (n, D) as x.")
-        refuse_shared_weights(lambda: self.network(D), example)
-        if not output.requires_grad:
+        refuse_shared_weights(output, network, other)
+        if not any(weight.requires_grad for weight in network.parameters()):
             raise InputError("The network has no weights to train.")
 
     def size(self, problem: Problem) -> int:
@@ -88,44 +104,87 @@ class FromModule(Training):
 
     def activations(self, problem: Problem) -> int:
         network = self._one_copy(problem.D).train()
-        with seeded(np.random.default_rng(0)):  # dropout must not draw from the caller's generators
-            return activation_bytes(lambda n: network(*_example(problem.D, "cpu", n)))
+        try:
+            with seeded(np.random.default_rng(0)):  # dropout must not draw from the caller's generators
+                return activation_bytes(lambda n: call(network, *_example(problem.D, "cpu", n)))
+        except RuntimeError:  # torch.func allows no counting. Few networks keep more than they have weights
+            return 4 * count_weights(network)
 
     def fit(self, data: PseudoLabelled, d: int, process: Process, streams: Streams) -> ModuleScore:
-        x = data.unlabeled.rows
+        x, alone = data.unlabeled.rows, [replace(streams, replicates=(r,)) for r in streams.replicates]
         self.check(d, x.shape[-1])
-        conditional, unconditional = self._train(x, data.y, process, streams), None
-        if data.for_guidance:  # forward(x, y, t) has no way to be told that the label is hidden
-            unconditional = self._train(x, np.zeros_like(data.y), process, streams)
-        return ModuleScore(conditional, unconditional, self.predicts, process, self.device)
 
-    def _one_copy(self, D: int) -> nn.Module:
-        return make_copies(lambda: self.network(D), _example(D, "cpu"), Streams())[0].eval()
+        def trained(y: Array) -> list[nn.Module]:
+            return [self._train(x[r : r + 1], y[r : r + 1], process, own) for r, own in enumerate(alone)]
 
+        # forward(x, y, t) has no way to be told that the label is hidden.
+        networks = trained(data.y), trained(0 * data.y) if data.for_guidance else []
+        return ModuleScore(*networks, self.predicts, process, self.device, streams.generators("sampling"))
+
+    @torch.inference_mode(False)
+    @torch.enable_grad()
+    def _one_copy(self, D: int, device: str = "cpu", streams: Streams | None = None) -> nn.Module:
+        [generator] = (streams or Streams()).generators("weights")
+        return make_copy(partial(self.network, D), _example(D, device), generator)
+
+    @torch.enable_grad()
     def _train(self, x: Array, y: Array, process: Process, streams: Streams) -> nn.Module:
-        D = x.shape[-1]
-        network = replicated(lambda: self.network(D), _example(D, self.device), streams)
+        D, steps, [generator] = x.shape[-1], self.steps_for(x.shape[1]), streams.generators("dropout")
+        network = self._one_copy(D, self.device, streams).train()
+        weights = [weight for weight in network.parameters() if weight.requires_grad]
+        optimiser, averages, losses = self._optimiser(weights), [w.detach().clone() for w in weights], []
+        rates = [group["lr"] for group in optimiser.param_groups]
+        may_draw = not type(optimiser).__module__.startswith("torch.optim")
 
-        def losses() -> Iterator[Tensor]:
-            for clean, noise, label, t, _ in self.examples(x, y, D, process, streams):
-                m, sqrt_h = process.m(t)[..., None], process.h(t).sqrt()[..., None]
-                with self.precision():
-                    output = network(torch.addcmul(m * clean, sqrt_h, noise), label, t)
-                yield self._loss(output.float(), clean, noise, sqrt_h) / self.batch
+        def closure(batch: Examples) -> Tensor:
+            optimiser.zero_grad()
+            with seeded(generator):
+                loss = self._loss(network, batch, process)
+            loss.backward()
+            return loss
 
-        train(network, losses(), self.steps_for(x.shape[1]), self.rate)
+        for step, batch in zip(range(steps), self.examples(x, y, D, process.ou, streams), strict=False):
+            for group, rate in zip(optimiser.param_groups, rates, strict=True):
+                group["lr"] = warmed_up(rate, step, steps) * (1 - step / steps)
+            with seeded(generator) if may_draw else nullcontext():
+                losses.append(self._step(optimiser, partial(closure, batch)).detach())
+            for averaged, weight in zip(averages, weights, strict=True) if self.average else ():
+                averaged.lerp_(weight.detach(), max(1 - self.average, 9 / (10 + step)))
+        for averaged, weight in zip(averages, weights, strict=True) if self.average else ():
+            weight.detach().copy_(averaged)
+        vars(network)["loss_curve"] = array(torch.stack(losses))
         return network.eval()
 
-    def _loss(self, output: Tensor, clean: Tensor, noise: Tensor, sqrt_h: Tensor) -> Tensor:
+    @staticmethod
+    def _step(optimiser: torch.optim.Optimizer, closure: Callable[[], Any]) -> Tensor:
+        if isinstance(optimiser, torch.optim.LBFGS):  # the one that evaluates the loss by itself
+            return optimiser.step(closure)
+        loss = closure()
+        optimiser.step()
+        return loss
+
+    def _optimiser(self, weights: list[Tensor]) -> torch.optim.Optimizer:
+        """A learning rate that the optimiser was given takes the place of `rate`."""
+        given = getattr(self.optimiser, "keywords", {})
+        takes_rate = "lr" in inspect.signature(self.optimiser).parameters and "lr" not in given
+        return self.optimiser(weights, **{"lr": self.rate} if takes_rate else {})
+
+    def _loss(self, network: nn.Module, batch: Examples, process: Process) -> Tensor:
         """Each is the denoising loss under a weight over t, which leaves its minimiser as it is."""
-        if self.predicts == "clean":
-            return mse_loss(output / sqrt_h, clean / sqrt_h, reduction="sum")
-        predicted_noise = output if self.predicts == "noise" else -sqrt_h * output
-        return mse_loss(predicted_noise, noise, reduction="sum")
+        clean, noise, t = batch.clean[0], batch.noise[0], process.time_at(array(batch.t[0]))[:, None]
+        sqrt_h = process.h(t) ** 0.5
+        weight = {"clean": 1 / sqrt_h, "score": sqrt_h}.get(self.predicts, 1)
+        factors = np.broadcast_arrays(
+            t, process.m(t), sqrt_h, weight, *coefficients(self.predicts, process, t)
+        )
+        times, m, spread, weights, of_clean, of_noise = tensor(np.stack(factors), self.device)
+        with self.precision():
+            output = call(network, m * clean + spread * noise, batch.y[0], times[:, 0])
+        return (weights * (output - (of_clean * clean + of_noise * noise))).square().sum() / len(clean)
 
 
 def _example(D: int, device: str, n: int | None = None) -> tuple[Tensor, Tensor, Tensor]:
     """Inputs x, y and t to try a network on. By default n is not D, so that a mixed-up axis shows."""
     rng, n = np.random.default_rng(0), n or (7 if D != 7 else 9)
-    x, y, t = rng.normal(size=(n, D)), rng.normal(size=n), rng.uniform(0.1, 2, n)
+    x, y, t = rng.normal(size=(n, D)), rng.normal(size=n), rng.uniform(0.1, 0.9, n)
     return tensor(x, device), tensor(y, device), tensor(t, device)

@@ -79,18 +79,21 @@ class NeuralScore(TorchScore):
     def V(self) -> Array | None:
         return self.network.subspace()
 
-    @torch.no_grad()
     def on_device(self, x: Tensor, y: Array | None, t: float) -> Tensor:
+        with torch.set_grad_enabled(x.requires_grad and torch.is_grad_enabled()):
+            return self.process.from_ou(self._under_ou, x, y, t)
+
+    def _under_ou(self, x: Tensor, y: Array | None, t: float) -> Tensor:
         if y is None and not self.unconditional:
             raise InputError("This network never saw a design without its label: fit it with guidance on.")
         label = tensor(np.zeros(len(x)) if y is None else y, self.device)[:, None]
         known, time = torch.full_like(label, y is not None), torch.full_like(label, t)
-        given = Conditions.of(label, known, time, self.process)
+        given = Conditions.of(label, known, time, self.process.ou)
 
         def denoise(piece: Tensor) -> Tensor:
             return self.network(piece, Conditions(*(part.expand(-1, piece.shape[1], -1) for part in given)))
 
-        return self.process.score(x, in_pieces(denoise, x.float()).double(), t)
+        return self.process.ou.score(x, in_pieces(denoise, x.float()).double(), t)
 
 
 class ScoreMatching(Training):
@@ -121,14 +124,14 @@ class ScoreMatching(Training):
         network = self._one_network(problem)
 
         def forward(n: int) -> Tensor:
-            ones = torch.ones(1, n)
-            return network(torch.ones(1, n, problem.D), Conditions.of(ones, ones, ones, problem.process))
+            x = torch.ones(1, n, problem.D, dtype=torch.float32)
+            return network(x, Conditions.of(x[..., 0], x[..., 0], x[..., 0], Process()))
 
         with seeded(np.random.default_rng(0)):  # dropout must not draw from the caller's generators
             return activation_bytes(forward)
 
     def _one_network(self, problem: Problem) -> Denoiser:
-        return self.sized_for(problem.n1, problem.d).build(problem.D, problem.d, Streams())
+        return self.sized_for(problem.n1, problem.d).build(problem.D, problem.d, Streams()).float()
 
     def fit(self, data: PseudoLabelled, d: int, process: Process, streams: Streams) -> NeuralScore:
         options: Any = self.sized_for(data.n, d)
@@ -144,11 +147,12 @@ class ScoreMatching(Training):
 
         def losses() -> Iterator[Tensor]:
             columns = network.noise_columns(x.shape[-1])
-            for clean, noise, label, t, lot in self.examples(x, y, columns, process, streams):
-                given = Conditions.of(label, (lot >= self.label_dropout).float(), t, process)
+            for clean, noise, label, t, draw in self.examples(x, y, columns, process.ou, streams):
+                given = Conditions.of(label, (draw >= self.label_dropout).float(), t, process.ou)
                 with self.precision():
                     loss = network.loss(clean, noise, given)
                 yield loss / self.batch
 
-        train(network.to(self.device), losses(), self.steps_for(x.shape[1]), self.rate, network.leading())
+        network.to(self.device, torch.float32)  # whatever torch's default is
+        train(network, losses(), self.steps_for(x.shape[1]), self.rate, network.leading())
         return NeuralScore(network.eval(), process, self.device, unconditional=self.label_dropout > 0)

@@ -26,7 +26,7 @@ class Examples(NamedTuple):
     noise: Tensor
     y: Tensor
     t: Tensor  # log-uniform on [t0, T], which spends the steps where the sampler needs them
-    lot: Tensor  # uniform on [0, 1], for hiding some labels
+    label_dropout_draw: Tensor  # uniform on [0, 1]
 
 
 class Training(Options):
@@ -77,8 +77,8 @@ class Training(Options):
             # Normals are slow to draw, so each serves again, negated, for another design.
             for _ in range(2):
                 times = process.t0 * torch.exp(math.log(process.T / process.t0) * draws.uniform(*shape))
-                lots = draws.uniform(*shape)
+                hiding = draws.uniform(*shape)
                 for i in range(BLOCK):
                     data = next(batches)
-                    yield Examples(data[..., :-1], noises[:, i], data[..., -1], times[:, i], lots[:, i])
+                    yield Examples(data[..., :-1], noises[:, i], data[..., -1], times[:, i], hiding[:, i])
                 noises.neg_()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -12,9 +13,10 @@ from rcgdm.cached import cached_property
 from rcgdm.data import LinearReward
 from rcgdm.laws import Gaussian, Law, Mixture, Samples
 from rcgdm.streams import Streams
+from sims.truths.curved import CurvedTruth
 from sims.truths.means import Mean
 from sims.truths.resolution import Resolution
-from sims.truths.truth import NO_GRID, NoExactLaw, OnCurvedSupport, OnGrid, Truth
+from sims.truths.truth import NO_GRID, NoExactLaw, OnGrid, Truth
 from sims.worlds.world import World
 
 if TYPE_CHECKING:
@@ -142,8 +144,12 @@ class CurvedLaw(TrialLaw):
     @cached_property
     def masses(self) -> Array:
         """The law of x∥ at the truth's nodes."""
-        assert isinstance(self.truth, OnCurvedSupport)
-        return self.truth.masses(self.exact)
+        shape = self.world.support.shape
+        if not (isinstance(self.truth, CurvedTruth) and hasattr(shape, "masses")):
+            raise NoExactLaw("On this support, the nearest point's law is known only by samples: use sliced.")
+        if isinstance(self.exact, Mixture) and not self.exact.floor:
+            return self.exact.weights  # only P_a has no noise, and it sits on the nodes
+        return shape.masses(self.exact, self.world.A, self.truth.nodes, self.resolution)
 
     @cached_property
     def form(self) -> Samples:
@@ -151,9 +157,9 @@ class CurvedLaw(TrialLaw):
 
     @cached_property
     def on_support_reward(self) -> Mean:
-        assert isinstance(self.truth, OnCurvedSupport)
-        if isinstance(self.law, Gaussian) or (isinstance(self.law, Mixture) and self.resolution):
-            return self.truth.mean_reward(self.masses)
+        if isinstance(self.truth, CurvedTruth) and not isinstance(self.law, Samples):
+            with suppress(NoExactLaw):
+                return self.truth.mean_reward(self.masses)
         return Mean(self.world.on_support_reward(self.form.x), self.form.weights)
 
     def reward(self) -> tuple[Array, Array]:

@@ -34,10 +34,10 @@ class Informed:
 
     stand_in: NeedsTruth
     world: World
-    truth_for: Callable[[Reward], Truth]
+    truth_for: Callable[[Reward, float], Truth]
 
     def fit(self, data: PseudoLabelled, d: int, process: Process, streams: Streams) -> Score:
-        return self.stand_in.from_truth(self.truth_for(data.reward).score, self.world, streams)
+        return self.stand_in.from_truth(self.truth_for(data.reward, data.nu).score, self.world, streams)
 
 
 class Oracle(Options):

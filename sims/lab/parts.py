@@ -4,6 +4,7 @@ import math
 from functools import cached_property
 from typing import Any
 
+from rcgdm.arrays import Array
 from rcgdm.backward import Backward
 from rcgdm.declarations import (
     ChecksSizes,
@@ -16,13 +17,17 @@ from rcgdm.declarations import (
 )
 from rcgdm.errors import InputError
 from rcgdm.process import Process
+from rcgdm.steering import Condition
 from sims.lab.building import build
 from sims.lab.settings import Setting
-from sims.truths.resolution import MAX_SPHERE_NODES, Resolution, nodes_on
-from sims.worlds.latents import GaussianLatent, UniformLatent
-from sims.worlds.supports import Flat, Sphere, Support
+from sims.truths.resolution import Resolution, nodes_on
+from sims.worlds.latents import GaussianLatent
+from sims.worlds.supports import Support
 
-METHODS = {
+METHODS = {  # a part needs one of these
+    "support": ("embed", "project"),
+    "process": ("m",),
+    "steer": ("sample",),
     "world": ("draw",),
     "latent": ("draw",),
     "reward": ("fit",),
@@ -37,39 +42,40 @@ class Parts:
     """Raises InputError if the setting cannot run. What parts may declare is in `rcgdm.declarations`."""
 
     def __init__(self, setting: Setting) -> None:
-        self.setting, self.process = setting, Process(setting.t0, setting.T)
-        self.support: Support = Sphere(setting.d) if setting.support == "sphere" else Flat(setting.d)
+        self.setting = s = setting
         self.by_group = {group: self._build(group) for group in METHODS}
         self.traits = {group: Traits.of(part) for group, part in self.by_group.items()}
-        self.world, self.latent, self.reward, self.score, self.sampler = self.by_group.values()
-        if isinstance(self.support, Sphere):
-            self._refuse_on_sphere(self.support)
-            self.latent = self.support
+        shape, noising, self.steer, self.world, latent, self.reward, self.score, self.sampler = (
+            self.by_group.values()
+        )
+        self.support, self.process = Support(shape, s.d, latent), Process(s.t0, s.T, noising)
+        self.nu = s.nu if s.conditioned else math.inf  # the width of P_a, which is then the data's own law
+        self.steers = not isinstance(self.steer, Condition)
+        self._refuse_sizes()
         self._refuse_obstacles()
         self._refuse_large_arrays()
 
     def _build(self, group: str) -> Any:
         chosen = getattr(self.setting, group)
         part = build(group, chosen)
-        if not any(hasattr(part, method) for method in METHODS[group]):
+        if not (any(hasattr(part, method) for method in METHODS[group]) or isinstance(part, Condition)):
             raise InputError(f"{group}={chosen.name} needs a method called {METHODS[group][0]}.")
-        if isinstance(part, ChecksSizes):
-            part.check(self.support.rank, self.setting.D)
         return part
 
     @cached_property
     def resolution(self) -> Resolution | None:
         """The setting's grids, if it fits on them."""
-        s, linear = self.setting, self.traits["world"].linear
-        if self.sphere_nodes:  # these hold P_a, so a grid has only the noise to resolve
-            return Resolution.of(self.latent, self.support.rank, self.process, math.inf, 1, linear=False)
-        return None if s.ambient else Resolution.of(self.latent, s.d, self.process, s.nu, s.pool, linear)
+        s, law = self.setting, self.support.law
+        if self.nodes:  # these hold P_a, so a grid has only the noise to resolve
+            return Resolution.of(law, self.support.rank, self.process, math.inf, 1, linear=False)
+        if s.ambient or self.support.curved:
+            return None
+        return Resolution.of(law, s.d, self.process, self.nu, s.pool, self.traits["world"].linear)
 
     @cached_property
-    def sphere_nodes(self) -> int:
-        """The size of the quadrature that is a sphere's truth, or 0 on a flat support."""
-        s, support = self.setting, self.support
-        return nodes_on(support, self.process, s.nu, s.pool) if isinstance(support, Sphere) else 0
+    def nodes(self) -> tuple[Array, Array] | None:
+        """The points and masses that are a curved support's truth, if it fits on them."""
+        return nodes_on(self.support, self.process, self.nu, self.setting.pool)
 
     @property
     def counted(self) -> bool:
@@ -78,7 +84,7 @@ class Parts:
 
     @property
     def jointly_gaussian(self) -> bool:
-        return self.traits["reward"].linear and isinstance(self.latent, GaussianLatent)
+        return self.traits["reward"].linear and isinstance(self.support.law, GaussianLatent)
 
     @property
     def closed_form(self) -> bool:
@@ -104,7 +110,7 @@ class Parts:
             D=s.D,
             n1=s.n1,
             n2=s.n2,
-            nu=s.nu,
+            nu=math.inf if self.steers else self.nu,
             samples=s.samples,
             preferences=s.labels == "preference",
             process=self.process,
@@ -127,9 +133,14 @@ class Parts:
             or preferences
             or not (self.jointly_gaussian and self.traits["world"].linear),
             "pool": not self.closed_form and not self._has_nodes,
-            "samples": score.uses_rows or s.details or not self.closed_form or self._backward.record is None,
+            "samples": score.uses_rows or s.details or not self.closed_form or not self._moves_moments,
         }
         return {name: getattr(s, name) for name, is_needed in needed.items() if is_needed}
+
+    @property
+    def alone(self) -> bool:
+        """Whether replicates should run one at a time. Steering sees one, and a loss curve is one's."""
+        return self.steers or self.setting.save_models
 
     @property
     def cheap(self) -> bool:
@@ -170,12 +181,17 @@ class Parts:
         return Backward(self.sampler, self.process, self.setting.guidance, self.setting.denoise)
 
     @property
+    def _moves_moments(self) -> bool:
+        return not self.steers and self._backward.record is not None
+
+    @property
     def _has_nodes(self) -> bool:
-        return bool(self.resolution or self.sphere_nodes)
+        return bool(self.nodes or self.resolution)
 
     @property
     def _nodes(self) -> int:
-        return self.sphere_nodes + (self.resolution.size if self.resolution and not self.closed_form else 0)
+        on_grid = self.resolution.size if self.resolution and not self.closed_form else 0
+        return on_grid + (len(self.nodes[0]) if self.nodes else 0)
 
     @property
     def _workspace(self) -> int:
@@ -183,8 +199,27 @@ class Parts:
             return self.reward.workspace(self.setting.n2, self.support.rank, self.problem.preferences)
         return 0
 
+    def _refuse_sizes(self) -> None:
+        s = self.setting
+        self.process.check()
+        for group, part in self.by_group.items():
+            if isinstance(part, ChecksSizes) and not isinstance(part, Process):
+                part.check(s.d if group in ("support", "latent") else self.support.rank, s.D)
+            if group == "support":
+                self.support.check(s.support.name, s.D)
+
     def _refuse_obstacles(self) -> None:
         s = self.setting
+        if self.support.curved and (s.coverage != 1 or s.ambient):
+            raise InputError(
+                f"Designs stay on support={s.support.name}, so it needs coverage=1 and ambient=0."
+            )
+        if not s.conditioned and (self.steers or s.guidance or s.correct):
+            raise InputError("With a=null there is no target, so leave steer, guidance and correct out.")
+        if self.steers and (s.guidance or s.correct or s.denoise or self._backward.exact):
+            raise InputError(
+                f"steer={s.steer.name} cannot run with guidance, correct, denoise or sampler=exact."
+            )
         if self.traits["reward"].accepts not in (None, s.labels):
             raise InputError(f"reward={s.reward.name} cannot learn from labels={s.labels}.")
         if s.ambient and not (self.closed_form and s.labels == "real"):
@@ -200,24 +235,6 @@ class Parts:
 
             if not has_usable_gpu(s.device):
                 raise InputError(f"device={s.device} was asked for, but torch finds no GPU there to run on.")
-
-    def _refuse_on_sphere(self, sphere: Sphere) -> None:
-        s = self.setting
-        if s.d > 2:
-            raise InputError(f"support=sphere needs d=1 or d=2, but d={s.d}.")
-        if sphere.rank > s.D:
-            raise InputError(f"support=sphere needs D ≥ d + 1 = {sphere.rank}, but D={s.D}.")
-        if self.latent not in (GaussianLatent(), UniformLatent()):  # the worlds' defaults
-            raise InputError("On support=sphere the latent is uniform, so leave latent and its options out.")
-        if s.coverage != 1 or s.ambient:
-            raise InputError(
-                "On support=sphere the designs stay on it, so it needs coverage=1 and ambient=0."
-            )
-        if self.sphere_nodes > MAX_SPHERE_NODES:
-            raise InputError(
-                f"The sphere's quadrature would need over {MAX_SPHERE_NODES:,} nodes: raise t0 or nu, or "
-                "lower pool."
-            )
 
     def _refuse_large_arrays(self) -> None:
         s = self.setting

@@ -30,6 +30,8 @@ class Perturbed(Options):
 
 @dataclass(frozen=True)
 class PerturbedScore:
+    is_gradient = True
+
     true: Score
     V: Array
     error: Perturbed

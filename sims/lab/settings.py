@@ -4,6 +4,7 @@ import difflib
 import hashlib
 import json
 import math
+import os
 import re
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -14,11 +15,12 @@ from rcgdm.errors import InputError
 from rcgdm.options import Options
 from sims.schema import ADDED_LATER, PARTS, SETTINGS
 
-NOT_IDENTITY = ("a", "seeds", "measures", "device", "out", "threads", "paths")
+NOT_IDENTITY = ("a", "seeds", "measures", "save_models", "device", "out", "threads", "paths")
 HINTS = {
     "shift": "the shift is measured, and it grows with the target a, and as coverage falls.",
     "study": "studies are run by `rcgdm verify`.",
     "measure": "choose measures with measures=[NAME,...].",
+    "conditioned": "a=null trains a model with no condition.",
     "lambda": "λ is called lam.",
     "replicates": "their number is called seeds.",
 }
@@ -28,6 +30,13 @@ UNUSED = [
     *((option, 1) for option in ("score.longer", "reward.longer", "score.draws", "latent.smallest")),
     ("sampler.steps", None),
 ]
+# Choices that were no parts in earlier releases, so that their classes are in no id.
+BUILT_IN = {
+    ("flat", "sims.worlds.supports.Flat"),
+    ("sphere", "sims.truths.sphere.Sphere"),
+    ("ou", "rcgdm.process.OrnsteinUhlenbeck"),
+    ("condition", "rcgdm.steering.Condition"),
+}
 
 
 def _as_list(value: Any) -> Any:
@@ -71,7 +80,9 @@ class Setting(Options):
     reward: Part
     score: Part
     sampler: Part
-    support: Literal["flat", "sphere"] = "flat"
+    support: Part
+    process: Part
+    steer: Part
     n1: Count = Field(le=10**16)
     n2: Count = Field(le=10**16)
     d: Count
@@ -79,7 +90,7 @@ class Setting(Options):
     sigma: float = Field(ge=0, le=1e6)
     nu: float = Field(ge=1e-6, le=1e6)
     t0: float = Field(ge=1e-9)
-    T: float = Field(gt=0, le=50)
+    T: float = Field(gt=0)
     penalty: float = Field(ge=0, le=1e6)
     alpha: float = Field(gt=0, le=3)
     coverage: float = Field(ge=1e-9, le=1e6)
@@ -91,6 +102,7 @@ class Setting(Options):
     denoise: bool
     correct: bool
     details: bool
+    conditioned: bool = True  # with a=null it is false, and a is the label 0 that the learner gets
     starve_n1: Count = 1
     starve_n2: Count = 1
     seed: int = Field(ge=0, lt=2**53)
@@ -98,6 +110,7 @@ class Setting(Options):
     a: Annotated[tuple[Target, ...], BeforeValidator(_as_list), Field(min_length=1, max_length=1000)]
     seeds: Count = Field(le=10**6)
     measures: tuple[Part, ...] = ()
+    save_models: bool = False
     device: Annotated[str, AfterValidator(_device)]
     out: Annotated[str, BeforeValidator(lambda value: None if value is None else str(value))]
     threads: Count | None
@@ -108,6 +121,18 @@ class Setting(Options):
         """From a resolved Hydra config, the names chosen in its groups, and the parts that are objects."""
         named = {part: {"name": choices.get(part), "config": config.get(part)} for part in PARTS}
         values = config | named | live
+        if "conditioned" in values:
+            raise InputError(unknown_setting("conditioned"))
+        if None in (targets := _as_list(values.get("a", ()))):
+            if len(targets) > 1:
+                raise InputError("a=null trains a model of its own, so it joins no list: sweep -m a=null,1.")
+            values |= {"a": 0.0, "conditioned": False}
+        if values.get("save_models") is True:
+            saver = {
+                "_target_": "sims.measures.models.SavedModels",
+                "out": os.path.abspath(str(values["out"])),
+            }
+            values["measures"] = [*values["measures"], Part(name="save_models", config=saver)]
         if values.get("nu") is None and isinstance(D := values.get("D"), int | float) and D > 0:
             values["nu"] = 1 / math.sqrt(D)
         try:
@@ -146,7 +171,8 @@ class Setting(Options):
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
-        return tuple(str(getattr(self, part).config.get("_target_")) for part in PARTS)
+        chosen = ((part.name, str(part.config.get("_target_"))) for part in (getattr(self, g) for g in PARTS))
+        return tuple(target for name, target in chosen if (name, target) not in BUILT_IN)
 
     @cached_property
     def id(self) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from rcgdm.algorithm import Algorithm, Model
 from rcgdm.arrays import Array
 from rcgdm.cached import cached_property
-from rcgdm.data import Labels, Preferences
+from rcgdm.data import Data, Labels, Preferences
 from rcgdm.laws import Gaussian, Law, Mixture, Samples
 from rcgdm.scores.interface import AffineScore, Score, SolvableScore
 from rcgdm.streams import Streams
@@ -14,7 +14,6 @@ from sims.lab.laws import CurvedLaw, Sampling, TrialLaw
 from sims.lab.settings import Setting
 from sims.truths.resolution import Resolution
 from sims.truths.truth import NO_GRID, Conditioned, NoExactLaw, Truth
-from sims.worlds.supports import Flat
 from sims.worlds.world import World
 
 
@@ -25,9 +24,11 @@ class Trial:
     setting: Setting
     world: World
     labels: Labels | Preferences
+    unlabeled: Data
     algorithm: Algorithm
     model: Model
     truth: Truth
+    perfect_score: SolvableScore  # what the score's learner aims at: the true one, with no label if it steers
     resolution: Resolution | None  # of the grids, if the setting fits on them
     a: float  # the target
     label: Array  # (R,): what the sampler is conditioned on, which is a unless `correct` is on
@@ -36,6 +37,11 @@ class Trial:
     @property
     def true_score(self) -> SolvableScore:
         return self.truth.score
+
+    @property
+    def learned_label(self) -> Array:
+        """(R,): the label at which the learned score is used."""
+        return 0 * self.label if self.algorithm.steers else self.label
 
     @cached_property
     def sampling(self) -> Sampling:
@@ -60,7 +66,7 @@ class Trial:
         """What the sampler makes of the true score."""
         if self.algorithm.backward.exact and not self.algorithm.denoise:
             return self.stopped
-        return self.sampled_with(self.true_score)
+        return self.sampled_with(self.perfect_score)
 
     @cached_property
     def warm_started(self) -> TrialLaw:
@@ -68,14 +74,14 @@ class Trial:
         backward, score, T = self.algorithm.backward, self.true_score, self.setting.T
         if backward.exact:
             return self.solved
-        if isinstance(score, AffineScore) and backward.record is not None:
+        if isinstance(score, AffineScore) and backward.record is not None and not self.algorithm.steers:
             return self._given(backward.moved_gaussian(score, self.label, since=T))
         return self._given(self._pushed(score, self._true_law(T).exact))
 
     @cached_property
     def generated(self) -> TrialLaw:
         """P̂_a, which the sampler makes of the learned score."""
-        return self.solved if self.model.score is self.true_score else self.sampled_with(self.model.score)
+        return self.solved if self.model.score is self.perfect_score else self.sampled_with(self.model.score)
 
     def sampled_with(self, score: Score) -> TrialLaw:
         """What the sampler makes of any score. All scores get the same start and the same noise."""
@@ -101,12 +107,14 @@ class Trial:
     def _trial_law(
         self, law: Law, draw: Callable[[int, Streams], Array], push: Callable[[], Mixture]
     ) -> TrialLaw:
-        kind = TrialLaw if isinstance(self.world.support, Flat) else CurvedLaw
+        kind = CurvedLaw if self.world.support.curved else TrialLaw
         return kind(
             law, self.world, self.resolution, self.truth, self.setting.samples, draw, self.sampling, push
         )
 
     def _pushed(self, score: Score, start: Gaussian | Mixture | None = None) -> Mixture:
+        if self.algorithm.steers:
+            raise NoExactLaw("A steered law is known only by samples: use sliced.")
         if self.resolution is None:
             raise NoExactLaw(NO_GRID)
         from sims.truths.pushing import pushed  # SciPy is slow to import, and closed forms need none of it

@@ -13,6 +13,8 @@ class Evaluations:
     columns = ("evaluations",)
 
     def __call__(self, trial: Trial) -> dict[str, Array]:
+        if trial.algorithm.steers:
+            return {"evaluations": trial.generated.law.evaluations}  # type: ignore[union-attr, dict-item]
         record = trial.algorithm.backward.record
         count = np.nan if record is None else sum(isinstance(step, ScoreAt) for step in record.operations)
         return {"evaluations": np.full(len(trial.streams), float(count))}

@@ -42,7 +42,7 @@ class ScoreError:
 
 
 def _route(trial: Trial) -> Callable[[Trial, float], AtTime]:
-    learned, true = trial.model.score, trial.true_score
+    learned, true = trial.model.score, trial.perfect_score
     if learned is true:
         return lambda trial, t: _exactly(np.zeros(len(trial.streams)))
     if isinstance(learned, AffineScore) and isinstance(true, AffineScore):
@@ -58,7 +58,7 @@ def _exactly(error: Array) -> AtTime:
 
 def _in_closed_form(trial: Trial, t: float) -> AtTime:
     """Two affine scores differ by an affine function, and outside both their subspaces they agree."""
-    true, learned = (score.law(trial.label, t) for score in (trial.true_score, trial.model.score))  # type: ignore[attr-defined]
+    true, learned = (score.law(trial.learned_label, t) for score in (trial.perfect_score, trial.model.score))  # type: ignore[attr-defined]
     basis = orthonormalise(np.concatenate([true.V, learned.V], axis=-1))
     (mean, cov), (learned_mean, learned_cov) = true.along(basis), learned.along(basis)
     precision = np.linalg.inv(learned_cov)
@@ -69,17 +69,21 @@ def _in_closed_form(trial: Trial, t: float) -> AtTime:
 
 def _on_nodes(trial: Trial, t: float) -> AtTime:
     """A kernel's error has heavy tails, far from its data, which a grid sees and samples would miss."""
-    assert isinstance(trial.true_score, NodeScore) and isinstance(trial.model.score, NodeScore)
+    assert isinstance(trial.perfect_score, NodeScore) and isinstance(trial.model.score, NodeScore)
     process = trial.algorithm.process
-    masses, true = trial.true_score.on_nodes(trial.label, t)
-    _, learned = trial.model.score.on_nodes(trial.label, t)
+    masses, true = trial.perfect_score.on_nodes(trial.learned_label, t)
+    _, learned = trial.model.score.on_nodes(trial.learned_label, t)
     squares = (masses * np.sum((learned - true) ** 2, axis=0)).reshape(len(masses), -1)
     return _exactly(squares.sum(axis=1) * (process.m(t) / process.h(t)) ** 2)
 
 
 def _by_samples(trial: Trial, t: float) -> AtTime:
     """The mean of the squared error has no floor, unlike a distance between two sets of samples."""
-    true, y, streams = trial.true_score, trial.label, trial.streams.within(f"score error at {t:.6g}")
+    true, y, streams = (
+        trial.perfect_score,
+        trial.learned_label,
+        trial.streams.within(f"score error at {t:.6g}"),
+    )
     if isinstance(true, PoolScore):
         x = true.fresh(y, t, POOL_SAMPLES, streams)
         first, second = (half(x, None, t) for half in true.halves(y))

@@ -20,7 +20,7 @@ class ScoreRisk:
     columns = ("score_risk",)
 
     def obstacle(self, parts: Parts) -> str | None:
-        if parts.resolution is None or parts.setting.support != "flat":
+        if parts.resolution is None or parts.support.curved:
             return "it needs a grid, and so support=flat, d ≤ 3, no ambient noise, and t0 and nu not tiny"
         return None
 
@@ -35,20 +35,21 @@ class ScoreRisk:
         z, weights = grid.nodes[kept], weights[:, kept]
 
         if isinstance(score, NodeScore):
-            masses, means = score.on_nodes(trial.label, t0)
+            masses, means = score.on_nodes(trial.learned_label, t0)
             denoised = np.moveaxis(means.reshape(grid.d, len(weights), -1)[..., kept], 0, -1)
             estimate = trial.algorithm.process.score(z, denoised, t0)
             density = masses.reshape(len(weights), -1)[:, kept] / grid.spacing**grid.d
             estimate *= np.minimum(density * float(trial.setting.n1) ** 2, 1).clip(0)[..., None]
         else:
-            estimate = world.coordinates(score(world.embed(z), trial.label, t0))
+            estimate = world.coordinates(score(world.embed(z), trial.learned_label, t0))
         squares = np.sum((estimate - _clean_score(trial, z)) ** 2, axis=-1)
         return {"score_risk": np.average(squares, axis=1, weights=weights)}
 
 
 def _log_likelihood(trial: Trial, z: Array) -> Array:
     """(R, n): of the label, at the latents z (n, d), up to a constant."""
-    return -(((trial.label[:, None] - trial.model.reward(trial.world.embed(z))) / trial.setting.nu) ** 2) / 2
+    misses = trial.label[:, None] - trial.model.reward(trial.world.embed(z))
+    return -((misses / trial.algorithm.label_noise) ** 2) / 2
 
 
 def _clean_score(trial: Trial, z: Array) -> Array:

@@ -15,7 +15,7 @@ from sims.truths.truth import NO_GRID, NoExactLaw
 
 
 class SolverError:
-    """The sampler runs from the true law at T, and from N(0, I).
+    """The sampler runs from the true law at T, and from noise.
 
     `*_steps` is from the true law at t0 to the first run's output, and `*_start` from there to the second's.
     """

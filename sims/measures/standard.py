@@ -13,7 +13,7 @@ from sims.measures.suboptimality import Suboptimality
 
 MEASURES = (Suboptimality(), StartUp(), Angle(), Shift(), Evaluations(), Details())
 COLUMNS = [name for measure in MEASURES for name in measure.columns]
-FINITE = ("subopt", "off_support", "shift", "e0", "e1", "e2", "e3", "e2_stop")
+FINITE = ("off_support", "shift", "e1", "e2", "e3", "e2_stop")  # subopt and e0 then are, too
 
 
 def measure(trial: Trial) -> dict[str, Array]:

@@ -8,7 +8,7 @@ from sims.lab.trial import Trial
 
 
 class StartUp:
-    """`e2_start` comes from starting at N(0, I), and `e2_steps` from solving in finitely many steps.
+    """`e2_start` comes from starting from noise, and `e2_steps` from solving in finitely many steps.
 
     They are blank where the true score is run on samples, whose noise would hide both.
     """

@@ -22,10 +22,11 @@ class Suboptimality:
         reward, reward_se = trial.generated.reward()
         distance, square = trial.generated.off_support()
         E2, E2_se = target.reward.minus(generated)
+        a = trial.a if trial.setting.conditioned else np.nan  # without a target, nothing falls short of it
         estimates = {
             "off_support": distance.estimate(),
-            "subopt": (trial.a - reward, reward_se),
-            "e0": (trial.a - target.predicted.value, target.predicted.se),
+            "subopt": (a - reward, 0 * a + reward_se),
+            "e0": (a - target.predicted.value, 0 * a + target.predicted.se),
             "e1": target.error.estimate(),
             "e2": (np.abs(E2), E2_se),
             "e3": (penalty * square.value, penalty * square.se),
@@ -35,9 +36,9 @@ class Suboptimality:
             "e2_solver": stopped.minus(solved),
             "e2_learn": solved.minus(generated),
         }
-        if isinstance(trial.true_score, PoolScore) and not trial.algorithm.backward.exact:
+        if isinstance(trial.perfect_score, PoolScore) and not trial.algorithm.backward.exact:
             # The pool's score is only near the true one. A coarser one shows by about how much.
-            error = solved.minus(trial.sampled_with(trial.true_score.coarser()).on_support_reward)
+            error = solved.minus(trial.sampled_with(trial.perfect_score.coarser()).on_support_reward)
             for name in ("e2_solver", "e2_learn") if solved is not generated else ("e2_solver",):
                 estimates[name] = _allowing_for(error, estimates[name])
         values = {name: value for name, (value, _) in estimates.items()}

@@ -12,17 +12,13 @@ from rcgdm.data import MOST_ROWS, Data, Reward
 from rcgdm.laws import Mixture
 from rcgdm.scores.interface import Score
 from rcgdm.scores.kernel import KernelScore
-from sims.truths import points
 from sims.truths.grid import Grid, along_axes, smoothing
-from sims.truths.means import Mean
-from sims.truths.points import Points, effective_size
+from sims.truths.points import BEYOND, UNRESOLVED, Points, PointTruth, chi2_terms, effective_size
 from sims.truths.resolution import Resolution
 from sims.truths.truth import Conditioned
 from sims.worlds.world import World
 
 MOST_KEPT = 2**18  # numbers a replicate keeps of a score, as each run of a sampler asks at the same times
-UNRESOLVED = "the target's law is too narrow for the grid: raise pool or nu, or lower a"
-BEYOND = "the target's law reaches beyond the grid: lower a"
 
 
 @dataclass(frozen=True)
@@ -134,28 +130,24 @@ def latent_masses(world: World, resolution: Resolution) -> Array:
     return masses / masses.sum()
 
 
-class GridTruth:
+class GridTruth(PointTruth):
     def __init__(self, world: World, fitted: Reward, nu: float, resolution: Resolution) -> None:
-        self.world, self.fitted, self.grid, self.edge = world, fitted, resolution.grid, resolution.edge
+        self.grid, self.edge = resolution.grid, resolution.edge
         z = np.broadcast_to(self.grid.nodes, (len(world.streams), *self.grid.nodes.shape))
         prior = np.broadcast_to(latent_masses(world, resolution), z.shape[:2])
         possible, predicted = prior[0] > 0, np.zeros(prior.shape)
         predicted[:, possible] = fitted(world.embed(z[:, possible]))
-        self.unconditioned = Points(z, predicted, world.g(z), prior, prior, on_grid=True)
+        super().__init__(world, fitted, Points(z, predicted, world.g(z), prior, prior, on_grid=True))
         self.score = GridScore(world.A, z, prior, predicted, nu, resolution.process, resolution)
 
     def conditioned(self, a: Array) -> Conditioned:
         nodes = replace(self.unconditioned, weights=self.score.law(a, 0.0).weights)
         failures = {UNRESOLVED: effective_size(nodes.weights) < 10, BEYOND: self._on_rim(nodes.weights)}
-        result = points.conditioned(nodes, self._labelled_error, self.world, failures)
-        cut_off = self._on_rim(points.chi2_terms(nodes, self.world))  # its integral may well diverge
+        result = self.expectations(nodes, failures)
+        cut_off = self._on_rim(chi2_terms(nodes, self.world))  # its integral may well diverge
         for name in ("chi2", "chi2_se"):
             result.extras[name][cut_off] = np.nan
         return result
-
-    def mean_reward(self, masses: Array) -> Mean:
-        """E g* under a law's masses on the grid."""
-        return Mean(self.unconditioned.rewards, masses.reshape(len(masses), -1), on_grid=True)
 
     def adopt(self, score: Score) -> Score:
         """The cheaper form of a kernel score that was fitted to counts at the nodes. Others stay."""
@@ -166,10 +158,6 @@ class GridTruth:
             return score
         return replace(self.score, counts=score.counts, predicted=score.predicted, nu=score.nu)
 
-    @cached_property
-    def _labelled_error(self) -> Mean:
-        return points.labelled_error(self.world, self.fitted, self.unconditioned)
-
     def _on_rim(self, terms: Array) -> Array:
         """Whether the outermost nodes carry enough of a sum for its tail beyond them to matter."""
         return terms[:, self._rim].sum(axis=1) > 0.01 * terms.sum(axis=1)
@@ -179,55 +167,11 @@ class GridTruth:
         return np.abs(self.grid.nodes).max(axis=1) > 0.95 * self.edge
 
 
-@dataclass(frozen=True)
-class CountedRows:
-    """Unlabelled designs that can also be told as counts, at a cost free of n."""
-
-    data: Data
-    repeats: int
-    world: World
-
-    @property
-    def n(self) -> int:
-        return self.data.n
-
-    @property
-    def columns(self) -> int:
-        return self.data.columns
-
-    @property
-    def rows(self) -> Array:
-        return self.data.rows
-
-    @property
-    def root(self) -> Array:
-        return self.data.root
-
-    def drawn(self, chances: Array) -> Array:
-        """(R, cells): how many designs fall in each of some cells."""
-        distinct = self.n // self.repeats
-        generators = self.world.streams.generators(f"counts of {distinct}")
-        return np.stack(
-            [self.repeats * _multinomial(generator, distinct, chances) for generator in generators]
-        )
-
-
-@dataclass(frozen=True)
-class CountedOnGrid(CountedRows):
-    resolution: Resolution
-
-    def tally(self) -> tuple[Array, Array]:
-        world, grid = self.world, self.resolution.grid
-        if self.n > MOST_ROWS:
-            return world.embed(grid.nodes), self.drawn(latent_masses(world, self.resolution))
-        cells = grid.position(world.coordinates(self.rows)).round().astype(int)
-        flat = [np.ravel_multi_index(tuple(own.T), grid.shape, mode="clip") for own in cells]
-        return world.embed(grid.nodes), np.stack(
-            [np.bincount(own, minlength=len(grid.nodes)) for own in flat]
-        )
-
-
-def _multinomial(generator: np.random.Generator, n: int, chances: Array) -> Array:
-    """NumPy gives the last cell whatever rounding leaves over, so the likeliest cell goes last."""
-    shift = len(chances) - 1 - int(chances.argmax())
-    return np.roll(generator.multinomial(n, np.roll(chances, shift)), -shift)
+def tally_on_grid(data: Data, world: World, resolution: Resolution) -> tuple[Array, Array]:
+    """The counts in the grid's cells. Beyond what fits in memory, they are drawn directly."""
+    grid = resolution.grid
+    if data.n > MOST_ROWS:
+        return world.embed(grid.nodes), world.counts(data, latent_masses(world, resolution))
+    cells = grid.position(world.coordinates(data.rows)).round().astype(int)
+    flat = [np.ravel_multi_index(tuple(own.T), grid.shape, mode="clip") for own in cells]
+    return world.embed(grid.nodes), np.stack([np.bincount(own, minlength=len(grid.nodes)) for own in flat])

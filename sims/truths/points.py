@@ -11,6 +11,9 @@ from sims.truths.means import Mean, error_of_sum
 from sims.truths.truth import Conditioned
 from sims.worlds.world import World
 
+UNRESOLVED = "the target's law is too narrow for the grid: raise pool or nu, or lower a"
+BEYOND = "the target's law reaches beyond the grid: lower a"
+
 
 @dataclass(frozen=True)
 class Points:
@@ -33,36 +36,45 @@ def effective_size(weights: Array) -> Array:
     return 1 / np.vecdot(weights, weights)
 
 
-def labelled_error(world: World, fitted: Reward, unconditioned: Points) -> Mean:
-    """f̂'s mean squared error under the labelled designs' law."""
-    if world.coverage == 1:
-        return unconditioned.mean((unconditioned.predicted - unconditioned.rewards) ** 2)
-    z = unconditioned.z @ world.squeeze
-    return unconditioned.mean((fitted(world.embed(z)) - world.g(z)) ** 2)
+class PointTruth:
+    def __init__(self, world: World, fitted: Reward, unconditioned: Points) -> None:
+        self.world, self.fitted, self.unconditioned = world, fitted, unconditioned
 
+    def mean_reward(self, masses: Array) -> Mean:
+        """E g* under a law's masses at the nodes."""
+        return Mean(self.unconditioned.rewards, masses.reshape(len(masses), -1), on_grid=True)
 
-def conditioned(points: Points, labelled: Mean, world: World, failures: dict[str, Array]) -> Conditioned:
-    errors = points.predicted - points.rewards
-    shifted, terms = points.mean(errors**2), chi2_terms(points, world)
-    ratio, total = shifted.value / labelled.value, terms.sum(axis=1)
-    influence = terms - 2 * total[:, None] * points.weights  # the weights' sum is estimated too
-    chi2_se = error_of_sum(influence - influence.mean(axis=1, keepdims=True), points.on_grid)
-    # A sum that a few points carry estimates nothing, and its integral may well diverge.
-    withheld = np.where(effective_size(terms / total[:, None]) < 20, np.nan, 0)
-    return Conditioned(
-        predicted=points.mean(points.predicted),
-        reward=points.mean(points.rewards),
-        error=points.mean(np.abs(errors)),
-        second_moment=points.z.mT @ (points.weights[..., None] * points.z),
-        extras={
-            "chi2": total - 1 + withheld,
-            "chi2_se": chi2_se + withheld,
-            "mse_ratio": ratio,
-            "mse_ratio_se": np.hypot(shifted.se, ratio * labelled.se) / labelled.value,
-            "ess": effective_size(points.weights),
-        },
-        failures=failures,
-    )
+    @cached_property
+    def labelled_error(self) -> Mean:
+        """f̂'s mean squared error under the labelled designs' law."""
+        world, points = self.world, self.unconditioned
+        if world.coverage == 1:
+            return points.mean((points.predicted - points.rewards) ** 2)
+        z = points.z @ world.squeeze
+        return points.mean((self.fitted(world.embed(z)) - world.g(z)) ** 2)
+
+    def expectations(self, points: Points, failures: dict[str, Array]) -> Conditioned:
+        errors, labelled = points.predicted - points.rewards, self.labelled_error
+        shifted, terms = points.mean(errors**2), chi2_terms(points, self.world)
+        ratio, total = shifted.value / labelled.value, terms.sum(axis=1)
+        influence = terms - 2 * total[:, None] * points.weights  # the weights' sum is estimated too
+        chi2_se = error_of_sum(influence - influence.mean(axis=1, keepdims=True), points.on_grid)
+        # A sum that a few points carry estimates nothing, and its integral may well diverge.
+        withheld = np.where(effective_size(terms / total[:, None]) < 20, np.nan, 0)
+        return Conditioned(
+            predicted=points.mean(points.predicted),
+            reward=points.mean(points.rewards),
+            error=points.mean(np.abs(errors)),
+            second_moment=points.z.mT @ (points.weights[..., None] * points.z),
+            extras={
+                "chi2": total - 1 + withheld,
+                "chi2_se": chi2_se + withheld,
+                "mse_ratio": ratio,
+                "mse_ratio_se": np.hypot(shifted.se, ratio * labelled.se) / labelled.value,
+                "ess": effective_size(points.weights),
+            },
+            failures=failures,
+        )
 
 
 def chi2_terms(points: Points, world: World) -> Array:

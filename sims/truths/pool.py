@@ -5,15 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rcgdm.arrays import Array
-from rcgdm.cached import cached_property
 from rcgdm.data import LinearReward, Reward
 from rcgdm.laws import Mixture, Samples
 from rcgdm.process import Process
 from rcgdm.scores.kernel import KernelScore
 from rcgdm.streams import Streams
-from sims.truths import points
-from sims.truths.means import Mean
-from sims.truths.points import Points, effective_size
+from sims.truths.points import Points, PointTruth, effective_size
 from sims.truths.truth import Conditioned
 from sims.worlds.latents import Tiltable
 from sims.worlds.world import World
@@ -23,32 +20,28 @@ MAX_REFILLS = 255
 TOO_RARE = f"fewer than {MIN_ESS} of the pool's points are near the target: raise pool, or lower a"
 
 
-class PoolTruth:
+class PoolTruth(PointTruth):
     def __init__(self, world: World, fitted: Reward, nu: float, process: Process, size: int) -> None:
-        self.world, self.fitted, self.nu, self.process = world, fitted, nu, process
+        self.nu, self.process = nu, process
         z = world.latents("pool", size)
         equal = np.full(z.shape[:2], 1 / size)
-        self.unconditioned = Points(z, fitted(world.embed(z)), world.g(z), equal, equal)
+        super().__init__(world, fitted, Points(z, fitted(world.embed(z)), world.g(z), equal, equal))
         self.score = PoolScore(self)
         self._latest: tuple[Array, Points] | None = None
 
     def conditioned(self, a: Array) -> Conditioned:
         pool = self.pool(a)
         failures = {TOO_RARE: effective_size(pool.weights) < MIN_ESS}
-        return points.conditioned(pool, self._labelled_error, self.world, failures)
+        return self.expectations(pool, failures)
 
     def pool(self, a: Array | None) -> Points:
         """The points that stand for P_a, or for the latent law if there is no target."""
-        if a is None:
+        if a is None or np.isinf(self.nu):
             return self.unconditioned
         if self._latest is None or not np.array_equal(self._latest[0], a):
             linear = isinstance(self.fitted, LinearReward) and isinstance(self.world.latent, Tiltable)
             self._latest = a, (self._tilted(a) if linear else self._refilled(a))
         return self._latest[1]
-
-    @cached_property
-    def _labelled_error(self) -> Mean:
-        return points.labelled_error(self.world, self.fitted, self.unconditioned)
 
     def _weights(self, a: Array, predicted: Array, log_prior: Array | float = 0.0) -> Array:
         logs = log_prior - ((a[:, None] - predicted) / self.nu) ** 2 / 2
@@ -97,6 +90,8 @@ class PoolScore:
 
     That score has an error of its own, which the measures that use it estimate.
     """
+
+    is_gradient = True
 
     truth: PoolTruth
     atoms: int = 1024

@@ -34,7 +34,7 @@ def pushed(
     resolution: Resolution,
     start: Gaussian | Mixture | None = None,
 ) -> GridMixture:
-    """The law of the sampler's output, if its input has the law `start`. By default that is N(0, I)."""
+    """The law of the sampler's output, if its input has the law `start`. By default that is noise."""
     record, process = backward.record, backward.process
     if backward.denoise:
         raise NoExactLaw("The last denoising step leaves a law that is too sharp for a grid.")
@@ -42,7 +42,8 @@ def pushed(
         raise NoExactLaw("A grid can follow only a sampler whose arithmetic on x is affine.")
     V = aligned(_subspace(score, y, world, backward), world)
     R, _, rank = V.shape
-    start = start or Gaussian(V, np.zeros((R, rank)), np.tile(np.eye(rank), (R, 1, 1)), 1.0)
+    variance = process.variance(process.T)
+    start = start or Gaussian(V, np.zeros((R, rank)), np.tile(variance * np.eye(rank), (R, 1, 1)), variance)
 
     def on_subspace(u: Array, label: Array | None, t: float) -> Array:
         pieces = np.array_split(u, -(-u.shape[1] * world.D // (16 * PIECE)), axis=1)
@@ -50,7 +51,9 @@ def pushed(
 
     first, last = resolution.at(process.T), resolution.at(process.t0)
     if record.deterministic:
-        first = Grid.covering(rank, last.spacing, first.extent)
+        first = Grid.covering(
+            rank, last.spacing * np.sqrt(variance / process.variance(process.t0)), first.extent
+        )
         ends = backward.run(on_subspace, y, np.tile(first.nodes, (R, 1, 1)), lambda: 0)
         masses = _follow_paths(first, masses_of(start, V, first), ends, last)
     else:
@@ -95,10 +98,12 @@ def _follow_stages(stages: list[Stage], score: Callable, masses: Array, resoluti
 
 def _refuse_weak_noise(stages: list[Stage], resolution: Resolution) -> None:
     """Moving masses from node to node leaves ripples, which only recent noise of about a spacing removes."""
-    recent, t = 1.0, resolution.process.T
+    process = resolution.process
+    recent, t = 1.0, process.T
     for stage in stages:
-        recent, t = recent * min(stage.end / t, 1) ** 4 + stage.noise**2, stage.end
-        if stage.noise and recent < 0.4 * resolution.at(t).spacing ** 2:
+        fading, t = min(process.clock(stage.end) / process.clock(t), 1) ** 4, stage.end
+        recent = recent * fading + stage.noise**2 / process.variance(t)
+        if stage.noise and recent < 0.4 * resolution.at(t).spacing ** 2 / process.variance(t):
             raise NoExactLaw("The sampler adds some noise, but too little for a grid to resolve.")
 
 

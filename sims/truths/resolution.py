@@ -4,18 +4,17 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from rcgdm.arrays import Array
 from rcgdm.cached import cached_property
 from rcgdm.process import Process
-from sims.worlds.latents import FitsOnGrid, Latent
-from sims.worlds.supports import Sphere
+from sims.worlds.latents import TAIL, FitsOnGrid, Latent
+from sims.worlds.supports import Support
 
 if TYPE_CHECKING:
     from sims.truths.grid import Grid
 
 MAX_NODES = 2**22
-MAX_SPHERE_NODES = 2**20
 MAX_SIDE_FOR_POOL = 8192  # on a line, far fewer nodes than random points give the same accuracy
-TAIL = {1: 9.0, 2: 6.0, 3: 4.5}  # how many standard deviations of the latent law a grid covers
 NODES_PER_DEVIATION = {1: 8.0, 2: 2.0, 3: 1.25}  # of the forward process's noise
 
 
@@ -49,7 +48,7 @@ class Resolution:
     @property
     def edge(self) -> float:
         """Where the latent law is cut off. The grid may reach further, to a side that suits the FFT."""
-        return self._extent(self.process.t0, self.tail)
+        return self._extent(self.process.h(self.process.t0), self.tail)
 
     @property
     def size(self) -> int:
@@ -68,12 +67,13 @@ class Resolution:
 
     def at(self, t: float) -> "Grid":
         """A grid for the laws at time t. The later the time, the smoother they are, and the coarser it is."""
-        spacing = _spacing_for(self.process.h(t), self.d) / self.fineness
-        return self._covering(spacing, self._extent(t, max(self.tail, 5.5)))
+        h, scale = self.process.h(t) / self.process.variance(t), math.sqrt(self.process.variance(t))
+        spacing = _spacing_for(h, self.d) / self.fineness
+        return self._covering(spacing, self._extent(h, max(self.tail, 5.5))).scaled(scale)
 
-    def _extent(self, t: float, tail: float) -> float:
+    def _extent(self, h: float, tail: float) -> float:
         """Room for the noise around a bounded law. An unbounded one's `reach` has that room already."""
-        return max(self.reach, min(1.15 * self.reach + 6 * math.sqrt(self.process.h(t)), tail))
+        return max(self.reach, min(1.15 * self.reach + 6 * math.sqrt(h), tail))
 
     def _covering(self, spacing: float, extent: float) -> "Grid":
         from sims.truths.grid import Grid  # SciPy is slow to import, and closed forms need none of it
@@ -81,10 +81,12 @@ class Resolution:
         return Grid.covering(self.d, spacing, extent)
 
 
-def nodes_on(sphere: Sphere, process: Process, nu: float, pool: int) -> int:
-    """How many nodes a sphere's quadrature has. Like a grid's, they resolve the noise at t0 and P_a."""
-    spacing = min(_spacing_for(process.h(process.t0), sphere.rank), nu / 3)
-    return max(math.ceil(sphere.area / spacing**sphere.d), min(pool, MAX_SIDE_FOR_POOL**sphere.d))
+def nodes_on(support: Support, process: Process, nu: float, pool: int) -> tuple[Array, Array] | None:
+    """Those of a curve or a surface, with their masses. Like a grid's, they resolve the noise at t0 and P_a."""
+    if not support.curved or support.d > 2:
+        return None
+    spacing = min(_spacing_for(process.h(process.t0), support.d + 1), nu / 3)
+    return support.nodes(spacing, min(pool, MAX_SIDE_FOR_POOL**support.d))
 
 
 def _spacing_for(h: float, d: int) -> float:

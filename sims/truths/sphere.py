@@ -1,109 +1,57 @@
-"""The truth on a sphere, by quadrature. P_a is N(a − f̂; 0, ν²) at nodes that stand for equal areas."""
+"""The d-sphere in R^(d+1), with its uniform law. Its radius gives each coordinate unit variance."""
 
 import math
-from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage, special
 
 from rcgdm.arrays import Array, apply
-from rcgdm.cached import cached_property
-from rcgdm.data import MOST_ROWS, Reward
 from rcgdm.laws import Gaussian, Mixture
-from rcgdm.process import Process
-from rcgdm.scores.interface import Score
-from rcgdm.scores.kernel import KernelScore, posterior_mean
-from sims.truths import points
 from sims.truths.grid import Grid
-from sims.truths.gridded import UNRESOLVED, CountedRows
 from sims.truths.masses import masses_of
-from sims.truths.means import Mean
-from sims.truths.points import Points, effective_size
 from sims.truths.resolution import Resolution
-from sims.truths.truth import NO_GRID, Conditioned, NoExactLaw
-from sims.worlds.supports import Sphere
-from sims.worlds.world import World
-
-NEGLIGIBLE = 1e-12  # of the largest mass
+from sims.truths.truth import NO_GRID, NoExactLaw
+from sims.worlds.supports import MAX_NODES
 
 
-class SphereTruth:
-    def __init__(
-        self,
-        world: World,
-        fitted: Reward,
-        nu: float,
-        process: Process,
-        nodes: Array,
-        grids: Resolution | None,
-    ) -> None:
-        assert isinstance(world.support, Sphere)
-        self.world, self.fitted, self.nodes, self.grids, self.sphere = (
-            world,
-            fitted,
-            nodes,
-            grids,
-            world.support,
-        )
-        z = np.broadcast_to(nodes, (len(world.streams), *nodes.shape))
-        prior, predicted = np.full(z.shape[:2], 1 / len(nodes)), fitted(world.embed(z))
-        self.unconditioned = Points(z, predicted, world.g(z), prior, prior, on_grid=True)
-        self.score = SphereScore(world.A, z, prior, predicted, nu, process)
+class Sphere:
+    def draw(self, generator: np.random.Generator, n: int, d: int) -> Array:
+        return self.project(generator.standard_normal((n, d + 1)))
 
-    def conditioned(self, a: Array) -> Conditioned:
-        nodes = replace(self.unconditioned, weights=self.score.weights(a))
-        failures = {UNRESOLVED: effective_size(nodes.weights) < 10}
-        return points.conditioned(nodes, self._labelled_error, self.world, failures)
+    def project(self, u: Array) -> Array:
+        length, rank = np.linalg.norm(u, axis=-1, keepdims=True), u.shape[-1]
+        return math.sqrt(rank) * np.where(length == 0, np.eye(rank)[0], u / np.where(length == 0, 1, length))
 
-    def masses(self, law: Gaussian | Mixture) -> Array:
+    def reach(self, d: int, tail: float) -> float:
+        return math.sqrt(d + 1)
+
+    def nodes(self, d: int, spacing: float, fewest: int) -> tuple[Array, Array] | None:
+        """Points that stand for equal areas. For d = 2 they are Fibonacci's spiral."""
+        radius = math.sqrt(d + 1)
+        count = max(math.ceil(2 * math.pi * d * radius**d / spacing**d), fewest)
+        if count > MAX_NODES:
+            return None
+        middles, masses = np.arange(count) + 0.5, np.full(count, 1 / count)
+        if d == 1:
+            angle = 2 * math.pi * middles / count
+            return radius * np.column_stack([np.cos(angle), np.sin(angle)]), masses
+        height, angle = 2 * middles / count - 1, math.pi * (3 - math.sqrt(5)) * middles
+        width = np.sqrt(1 - height**2)
+        return radius * np.column_stack([width * np.cos(angle), width * np.sin(angle), height]), masses
+
+    def masses(self, law: Gaussian | Mixture, A: Array, nodes: Array, grids: Resolution | None) -> Array:
         """(R, nodes): the law of x∥. Its density is that of Aᵀx, integrated along rays from the origin."""
-        if isinstance(law, Mixture) and not law.floor:
-            return law.weights  # only P_a has no noise, and it sits on the nodes
-        directions = self.nodes / self.sphere.radius
+        rank = nodes.shape[1]
+        directions = nodes / math.sqrt(rank)
         if isinstance(law, Gaussian):
-            density = _gaussian_on_rays(*law.along(self.world.A), directions)
-        elif self.grids is None:
+            density = _gaussian_on_rays(*law.along(A), directions)
+        elif grids is None:
             raise NoExactLaw(NO_GRID)
         else:
-            grid = self.grids.grid
             density = np.stack(
-                [_on_rays(own, grid, directions) for own in masses_of(law, self.world.A, grid)]
+                [_on_rays(own, grids.grid, directions) for own in masses_of(law, A, grids.grid)]
             )
-        return density * self.sphere.area / self.sphere.radius**self.sphere.d / len(directions)
-
-    def mean_reward(self, masses: Array) -> Mean:
-        """E g* under a law's masses at the nodes."""
-        return Mean(self.unconditioned.rewards, masses, on_grid=True)
-
-    def adopt(self, score: Score) -> Score:
-        """The cheaper form of a kernel score that was fitted to counts at the nodes. Others stay."""
-        if type(score) is KernelScore and score.u.shape == self.unconditioned.z.shape:
-            return SphereScore(**vars(score))
-        return score
-
-    @cached_property
-    def _labelled_error(self) -> Mean:
-        return points.labelled_error(self.world, self.fitted, self.unconditioned)
-
-
-class SphereScore(KernelScore):
-    """A kernel score that merges the nodes which the noise at time t cannot tell apart."""
-
-    def __call__(self, x: Array, y: Array | None, t: float) -> Array:
-        m, h, width = self.process.m(t), self.process.h(t), min(self.process.sigma(t), 0.4) / 3
-        replicates = zip(x @ self.V, self.u, self.weights(y), strict=True)
-        denoised = [posterior_mean(at, *_merged(u, weights, width), m, h) for at, u, weights in replicates]
-        return self.process.score(x, np.stack(denoised) @ self.V.mT, t)
-
-
-def _merged(u: Array, weights: Array, width: float) -> tuple[Array, Array]:
-    """The centre of mass and the weight of the points in each cube of this width."""
-    kept = weights > NEGLIGIBLE * weights.max()
-    u, weights = u[kept], weights[kept]
-    corners = ((u - u.min(axis=0)) / width).astype(int)
-    _, cube = np.unique(np.ravel_multi_index(tuple(corners.T), corners.max(axis=0) + 1), return_inverse=True)
-    totals = np.bincount(cube, weights)
-    return np.column_stack([np.bincount(cube, weights * axis) for axis in u.T]) / totals[:, None], totals
+        return density * 2 * math.pi * (rank - 1) / len(directions)
 
 
 def _on_rays(masses: Array, grid: Grid, directions: Array) -> Array:
@@ -129,15 +77,3 @@ def _gaussian_on_rays(mean: Array, cov: Array, directions: Array) -> Array:
     first = peak * zeroth + np.exp(-(peak**2) / 2)
     moment = first if rank == 2 else peak * first + zeroth
     return height * moment / np.sqrt(curvature**rank * np.linalg.det(2 * math.pi * cov)[:, None])
-
-
-@dataclass(frozen=True)
-class CountedOnSphere(CountedRows):
-    """Designs that can also be told as counts at the nodes. As many as fit in memory stay as they are."""
-
-    nodes: Array
-
-    def tally(self) -> tuple[Array, Array]:
-        if self.n <= MOST_ROWS:
-            return self.rows, np.ones(self.rows.shape[:2])
-        return self.world.embed(self.nodes), self.drawn(np.full(len(self.nodes), 1 / len(self.nodes)))

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
 from rcgdm.arrays import Array
-from rcgdm.laws import Gaussian, Mixture
 from rcgdm.scores.interface import Score, SolvableScore
 from sims.truths.means import Mean
 
@@ -42,14 +41,6 @@ class OnGrid(Protocol):
     def mean_reward(self, masses: Array) -> Mean: ...
 
     def adopt(self, score: Score) -> Score: ...
-
-
-@runtime_checkable
-class OnCurvedSupport(OnGrid, Protocol):
-    """A truth whose nodes lie on a curved support."""
-
-    def masses(self, law: Gaussian | Mixture) -> Array:
-        """The law of x∥ at the nodes."""
 
 
 @runtime_checkable

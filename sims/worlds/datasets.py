@@ -14,6 +14,8 @@ from rcgdm.cached import cached_property
 from rcgdm.data import Rows, with_noise
 from rcgdm.streams import Streams
 
+Tally = Callable[[], tuple[Array, Array]]  # as in `rcgdm.data.CountedData`
+
 
 @dataclass(frozen=True)
 class DrawnRows:
@@ -21,6 +23,7 @@ class DrawnRows:
     repeats: int
     columns: int
     draw: Callable[[int], Array]
+    tally: Tally | None = None
 
     @property
     def n(self) -> int:
@@ -43,6 +46,7 @@ class GaussianRows:
     repeats: int
     mixing: Array  # (R, k, columns)
     streams: Streams
+    tally: Tally | None = None
 
     @property
     def n(self) -> int:

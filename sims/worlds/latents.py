@@ -12,6 +12,7 @@ from rcgdm.options import Options
 
 CORNER, SPREAD = 0.8, 0.6  # of the mixture's components
 SIDE = math.sqrt(3)  # half the side of the cube on which a uniform law has unit variance
+TAIL = {1: 9.0, 2: 6.0, 3: 4.5}  # how many standard deviations of the latent law a grid covers
 
 
 class Latent(Protocol):

@@ -1,67 +1,132 @@
-"""The set on which the latents lie. The designs are its image under A, which has `rank` columns."""
+"""The set on which the designs lie, in `rank` coordinates that the world then rotates into R^D."""
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from rcgdm.arrays import Array
+from rcgdm.arrays import Array, apply
+from rcgdm.cached import cached_property
+from rcgdm.errors import InputError
+from sims.worlds.latents import TAIL, FitsOnGrid, GaussianLatent, Latent, UniformLatent
+
+MAX_NODES = 2**20
+ANCHORS = 2**16  # points of a curve or a surface, from which the search for the nearest one starts
 
 
-@dataclass(frozen=True)
 class Flat:
-    """All of R^d, so that the designs fill a subspace, as the paper assumes."""
+    """The paper's assumption: the designs fill a subspace."""
 
-    d: int
-
-    @property
-    def rank(self) -> int:
-        return self.d
-
-    def nearest(self, z: Array) -> Array:
+    def embed(self, z: Array) -> Array:
         return z
 
+    project = embed
 
-@dataclass(frozen=True)
-class Sphere:
-    """The d-sphere in R^(d+1). It is also the latent law: uniform, with unit variance in each coordinate."""
 
+@dataclass(frozen=True, eq=False)
+class Support:
+    """Works out what a shape does not say of itself. It is also the law of a curved shape's coordinates."""
+
+    shape: Any  # with `embed`, and perhaps `project` and `draw`
     d: int
+    latent: Latent
 
     @property
+    def curved(self) -> bool:
+        return not isinstance(self.shape, Flat)
+
+    @property
+    def law(self) -> Any:
+        return self if self.curved else self.latent
+
+    @cached_property
     def rank(self) -> int:
-        return self.d + 1
+        return self.draw(np.random.default_rng(0), 7).shape[-1] if self.curved else self.d
 
-    @property
-    def radius(self) -> float:
-        return math.sqrt(self.rank)
+    def check(self, name: str, D: int) -> None:
+        try:
+            rank, drawn = self.rank, self._drawn(7) if self.curved else None
+        except Exception as error:
+            raise InputError(f"support={name} fails on latents of shape (n, {self.d}): {error}.") from error
+        if not self.d <= rank <= D:
+            raise InputError(f"support={name} has {rank} coordinates, so it needs d ≤ {rank} and D ≥ {rank}.")
+        if hasattr(self.shape, "draw") and self.latent not in (GaussianLatent(), UniformLatent()):
+            raise InputError(f"support={name} has a law of its own, so leave latent and its options out.")
+        if drawn is not None and not hasattr(self.shape, "project") and drawn.shape[-1] > min(self.d, 2):
+            raise InputError(
+                f"support={name} needs a method called project, unless it embeds latents with d ≤ 2."
+            )
 
-    @property
-    def area(self) -> float:
-        return 2 * math.pi ** (self.rank / 2) / math.gamma(self.rank / 2) * self.radius**self.d
-
-    def nearest(self, z: Array) -> Array:
-        length = np.linalg.norm(z, axis=-1, keepdims=True)
-        return self.radius * np.where(length == 0, np.eye(self.rank)[0], z / np.where(length == 0, 1, length))
-
-    def draw(self, generator: np.random.Generator, n: int, rank: int) -> Array:
-        return self.nearest(generator.standard_normal((n, rank)))
-
-    def log_density(self, z: Array) -> Array:
-        return np.zeros(z.shape[:-1])
+    def draw(self, generator: np.random.Generator, n: int, rank: int = 0) -> Array:
+        """(n, rank). A shape's own `draw` may give latents, or else coordinates."""
+        points = getattr(self.shape, "draw", self.latent.draw)(generator, n, self.d)
+        return self._embed(points) if points.shape[-1] == self.d else points
 
     def reach(self, rank: int, tail: float) -> float:
-        return self.radius
+        if hasattr(self.shape, "reach"):
+            return self.shape.reach(self.d, tail)
+        return np.abs(self._embed(self._anchors)).max()
 
-    def nodes(self, count: int) -> Array:
-        """(count, rank) points that stand for equal areas. For d = 2 they are Fibonacci's spiral."""
-        middles = np.arange(count) + 0.5
-        if self.d == 1:
-            angle = 2 * math.pi * middles / count
-            return self.radius * np.column_stack([np.cos(angle), np.sin(angle)])
-        height, angle = 2 * middles / count - 1, math.pi * (3 - math.sqrt(5)) * middles
-        width = np.sqrt(1 - height**2)
-        return self.radius * np.column_stack([width * np.cos(angle), width * np.sin(angle), height])
+    def nodes(self, spacing: float, fewest: int) -> tuple[Array, Array] | None:
+        """Points (n, rank) about this far apart, and their masses. None if that would take too many."""
+        if hasattr(self.shape, "nodes"):
+            return self.shape.nodes(self.d, spacing, fewest)
+        if not math.isfinite(self._edge):
+            return None
+        stretch = np.linalg.norm(self._jacobian(self._drawn(4096)), axis=-2).max()
+        side = math.ceil(max(2 * self._edge * stretch / spacing, fewest ** (1 / self.d)))
+        if side**self.d > MAX_NODES:
+            return None
+        z, masses = self._cube(side)
+        return self._embed(z), masses
 
+    def nearest(self, u: Array) -> Array:
+        """The nearest point to each of u (..., rank): from the nearest anchor, by Gauss–Newton steps."""
+        if hasattr(self.shape, "project"):
+            return self.shape.project(u)
+        u, anchors = np.nan_to_num(u).clip(-1e50, 1e50), self._anchors
+        z, low, high = anchors[self._tree.query(u)[1]], anchors.min(axis=0), anchors.max(axis=0)
+        margin, best = (high - low) / ANCHORS ** (1 / self.d), self._embed(z)
+        for _ in range(3):
+            J = self._jacobian(z)
+            step = np.linalg.solve(J.mT @ J + 1e-12 * np.eye(self.d), apply(J.mT, u - best)[..., None])
+            tried = (z + step[..., 0]).clip(low - margin / 2, high + margin / 2)
+            point = self._embed(tried)
+            closer = (np.vecdot(u - point, u - point) < np.vecdot(u - best, u - best))[..., None]
+            z, best = np.where(closer, tried, z), np.where(closer, point, best)
+        return best
 
-Support = Flat | Sphere
+    def _embed(self, z: Array) -> Array:
+        return np.asarray(self.shape.embed(z), float)
+
+    def _jacobian(self, z: Array) -> Array:
+        return np.stack([self._embed(z + e) - self._embed(z - e) for e in 1e-6 * np.eye(self.d)], -1) / 2e-6
+
+    def _drawn(self, n: int) -> Array:
+        return getattr(self.shape, "draw", self.latent.draw)(np.random.default_rng(0), n, self.d)
+
+    @property
+    def _edge(self) -> float:
+        """Half the side of a cube that holds the latents. It is infinite unless their density is known."""
+        if isinstance(self.latent, FitsOnGrid) and not hasattr(self.shape, "draw"):
+            return self.latent.reach(self.d, TAIL[self.d])
+        return math.inf
+
+    def _cube(self, side: int) -> tuple[Array, Array]:
+        axis = self._edge * ((2 * np.arange(side) + 1) / side - 1)
+        z = np.stack(np.meshgrid(*[axis] * self.d), axis=-1).reshape(-1, self.d)
+        logs = self.latent.log_density(z)
+        masses = np.exp(logs - logs.max())
+        return z[masses > 0], masses[masses > 0] / masses.sum()
+
+    @cached_property
+    def _anchors(self) -> Array:
+        side = round(ANCHORS ** (1 / self.d))
+        return self._cube(side)[0] if math.isfinite(self._edge) else self._drawn(ANCHORS)
+
+    @cached_property
+    def _tree(self) -> Any:
+        from scipy.spatial import KDTree  # SciPy is slow to import, and closed forms need none of it
+
+        return KDTree(self._embed(self._anchors), 64, compact_nodes=False)

@@ -8,7 +8,7 @@ from rcgdm.arrays import Array, orthonormalise, outer
 from rcgdm.cached import cached_property
 from rcgdm.data import Data, Labels, LinearReward, Preferences, Reward
 from rcgdm.streams import Streams
-from sims.worlds.datasets import DrawnRows, GaussianRows, repeated
+from sims.worlds.datasets import DrawnRows, GaussianRows, Tally, repeated
 from sims.worlds.latents import GaussianLatent, Latent
 from sims.worlds.supports import Support
 
@@ -16,7 +16,6 @@ from sims.worlds.supports import Support
 @dataclass(frozen=True)
 class World:
     g: Reward  # g*, of latents
-    latent: Latent
     support: Support
     D: int
     penalty: float  # c
@@ -24,6 +23,11 @@ class World:
     coverage: float  # κ
     ambient: float  # designs are recorded as Az + ambient·N(0, I), and labelled by their clean part
     streams: Streams
+
+    @property
+    def latent(self) -> Latent:
+        """The law of the coordinates."""
+        return self.support.law
 
     @property
     def d(self) -> int:
@@ -94,13 +98,23 @@ class World:
     def latents(self, name: str, n: int) -> Array:
         return np.stack([self.latent.draw(g, n, self.rank) for g in self.streams.generators(name)])
 
-    def unlabeled(self, n: int, repeats: int = 1) -> Data:
+    def unlabeled(self, n: int, repeats: int = 1, tally: Tally | None = None) -> Data:
         """n designs, of which only n / repeats are distinct."""
         distinct = -(-n // repeats)
         if isinstance(self.latent, GaussianLatent):
             mixing = self._with_ambient(self.latent.scales(self.rank)[:, None] * self.A.mT)
-            return GaussianRows(distinct, repeats, mixing, self.streams.within("unlabelled"))
-        return DrawnRows(distinct, repeats, self.D, lambda n: self.embed(self.latents("unlabelled", n)))
+            return GaussianRows(distinct, repeats, mixing, self.streams.within("unlabelled"), tally)
+        return DrawnRows(
+            distinct, repeats, self.D, lambda n: self.embed(self.latents("unlabelled", n)), tally
+        )
+
+    def counts(self, data: Data, chances: Array) -> Array:
+        """(R, cells): how many of the data's designs fall in each of some cells, at a cost free of n."""
+        # NumPy gives the last cell whatever rounding leaves over, so the likeliest cell goes last.
+        distinct, shift = data.n // data.repeats, len(chances) - 1 - int(chances.argmax())
+        generators = self.streams.generators(f"counts of {distinct}")
+        drawn = np.stack([g.multinomial(distinct, np.roll(chances, shift)) for g in generators])
+        return data.repeats * np.roll(drawn, -shift, axis=1)
 
     def labels(self, n: int, repeats: int = 1) -> Labels:
         """y = f*(x) + N(0, σ²)"""

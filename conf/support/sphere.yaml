@@ -1,0 +1,1 @@
+_target_: sims.truths.sphere.Sphere
