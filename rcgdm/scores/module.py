@@ -163,7 +163,7 @@ class FromModule(Training):
         optimiser.step()
         return loss
 
-    def _optimiser(self, weights: list[Tensor]) -> torch.optim.Optimizer:
+    def _optimiser(self, weights: list[nn.Parameter]) -> torch.optim.Optimizer:
         """A learning rate that the optimiser was given takes the place of `rate`."""
         given = getattr(self.optimiser, "keywords", {})
         takes_rate = "lr" in inspect.signature(self.optimiser).parameters and "lr" not in given

@@ -19,7 +19,7 @@ class SavedModels:
     columns = ("model", "model_note")
 
     def __call__(self, trial: Trial) -> dict[str, list[str]]:
-        [replicate], files, model = trial.streams.replicates, {}, trial.model
+        [replicate], files, model = trial.streams.replicates, dict[str, bytes](), trial.model
         networks = {
             "score": getattr(model.score, "conditional", [getattr(model.score, "network", None)]),
             "unconditional_score": getattr(model.score, "unconditional_copies", []),

@@ -82,7 +82,7 @@ class Resolution:
 
 
 def nodes_on(support: Support, process: Process, nu: float, pool: int) -> tuple[Array, Array] | None:
-    """Those of a curve or a surface, with their masses. Like a grid's, they resolve the noise at t0 and P_a."""
+    """A curved support's nodes and masses. Like a grid's, they resolve the noise at t0 and P_a."""
     if not support.curved or support.d > 2:
         return None
     spacing = min(_spacing_for(process.h(process.t0), support.d + 1), nu / 3)

@@ -87,7 +87,7 @@ class Support:
             return self.shape.project(u)
         u, anchors = np.nan_to_num(u).clip(-1e50, 1e50), self._anchors
         z, low, high = anchors[self._tree.query(u)[1]], anchors.min(axis=0), anchors.max(axis=0)
-        margin, best = (high - low) / ANCHORS ** (1 / self.d), self._embed(z)
+        margin, best = (high - low) / (ANCHORS ** (1 / self.d) - 1), self._embed(z)
         for _ in range(3):
             J = self._jacobian(z)
             step = np.linalg.solve(J.mT @ J + 1e-12 * np.eye(self.d), apply(J.mT, u - best)[..., None])

@@ -1,5 +1,7 @@
 """Users' own networks: ordinary modules, and the stacks that they must never share weights across."""
 
+import copy
+import random
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -11,12 +13,14 @@ from torch import nn
 
 from rcgdm.algorithm import Algorithm
 from rcgdm.arrays import orthonormalise
-from rcgdm.copies import OneByOne, Stacked
+from rcgdm.backward import Backward
+from rcgdm.copies import make_copy
 from rcgdm.data import Labels, LinearReward, PseudoLabelled, Rows
 from rcgdm.errors import InputError
 from rcgdm.networks import activation_bytes
-from rcgdm.process import Process
+from rcgdm.process import Process, RectifiedFlow
 from rcgdm.rewards.linear import Ridge
+from rcgdm.samplers import DDIM
 from rcgdm.scores.gaussian import GaussianClass
 from rcgdm.scores.module import FromModule
 from rcgdm.scores.neural import CONDITIONS, Denoiser, ScoreMatching
@@ -57,12 +61,43 @@ class Branches(Plain):
         return super().forward(x, y if t.max().item() > 0 else -y, t)
 
 
+class DropsLabels(Plain):
+    def forward(self, x, y, t):
+        return super().forward(x, 0 * y if self.training and random.random() < 0.5 else y, t)
+
+
+class Unusual(Plain):
+    """It assigns a buffer, has a complex weight, and uses one layer twice."""
+
+    def __init__(self, D):
+        super().__init__(D)
+        self.register_buffer("mean", torch.zeros(D))
+        self.filter = nn.Parameter(torch.randn(D // 2 + 1, dtype=torch.cfloat))
+        self.twice = nn.Sequential(*[nn.Linear(D, D)] * 2)
+
+    def forward(self, x, y, t):
+        if self.training:
+            self.mean = 0.9 * self.mean + 0.1 * x.mean(0)
+        filtered = torch.fft.irfft(torch.fft.rfft(x - self.mean) * self.filter, n=x.shape[1])
+        return super().forward(self.twice(filtered), y, t)
+
+
+class Energy(Plain):
+    def forward(self, x, y, t):
+        return torch.func.grad(lambda x: Plain.forward(self, x, y, t).sum())(x)
+
+
+class EnergyByAutograd(Plain):
+    def forward(self, x, y, t):
+        return torch.autograd.grad(super().forward(x.requires_grad_(), y, t).sum(), x, create_graph=True)[0]
+
+
 def data(streams, n=4096):
     A = orthonormalise(streams.normal("A", D, d))
     return PseudoLabelled(Rows(streams.normal("z", n, d) @ A.mT), LinearReward(A[..., 0]), 0.5, streams)
 
 
-@pytest.mark.parametrize("predicts", ["noise", "clean", "score"])
+@pytest.mark.parametrize("predicts", ["noise", "clean", "score", "velocity"])
 def test_each_kind_of_prediction_learns_each_replicates_own_score(predicts):
     streams, y, t = Streams(0, (0, 1)), np.ones(2), 0.3
     given = data(streams), d, Process(), streams
@@ -75,31 +110,105 @@ def test_each_kind_of_prediction_learns_each_replicates_own_score(predicts):
 
 
 @pytest.mark.parametrize(
-    ("network", "runs_as"),
+    "network",
     [
-        (Plain, Stacked),
-        (partial(Plain, middle=lambda: nn.BatchNorm1d(48)), Stacked),
-        (partial(Plain, middle=lambda: nn.LazyLinear(48)), Stacked),
-        (partial(Plain, middle=nn.Dropout), OneByOne),
-        (KeepsATensor, OneByOne),
-        (Branches, OneByOne),
+        partial(Plain, middle=lambda: nn.BatchNorm1d(48)),
+        partial(Plain, middle=lambda: nn.LazyLinear(48)),
+        partial(Plain, middle=nn.Dropout),
+        KeepsATensor,
+        Branches,
+        DropsLabels,
+        EnergyByAutograd,
     ],
 )
-def test_a_replicate_is_the_same_alone_in_a_stack_and_beside_other_threads(network, runs_as):
+def test_a_replicate_is_the_same_alone_in_a_stack_and_beside_other_threads(network):
     def scores(replicates):
         streams = Streams(0, replicates)
         learner = FromModule(network=network, predicts="noise", steps=20, batch=32)
         score = learner.fit(data(streams, 256), d, Process(), streams)
-        assert isinstance(score.conditional, runs_as)
         return score(streams.normal("at", 8, D), np.ones(len(streams)), 0.5)
 
     before = torch.get_rng_state()
     with ThreadPoolExecutor(3) as pool:
         stack, again, alone = pool.map(scores, [(0, 1, 2), (0, 1, 2), (2,)])
     assert np.array_equal(stack, again)
-    assert stack[2] == pytest.approx(alone[0], abs=5e-3)
+    assert np.array_equal(stack[2], alone[0])
     assert np.abs(stack[2] - stack[1]).max() > 0.05
     assert torch.equal(torch.get_rng_state(), before)
+
+
+@pytest.mark.parametrize(
+    ("network", "optimiser", "average"),
+    [
+        (Unusual, partial(torch.optim.Adam, betas=(0.9, 0.99)), 0),
+        (Energy, partial(torch.optim.SGD, momentum=0.9, lr=0.02), 0),
+        (partial(Plain, middle=lambda: nn.BatchNorm1d(48)), torch.optim.RMSprop, 0.5),
+    ],
+)
+def test_a_module_ends_with_the_weights_and_buffers_of_a_plain_loop(network, optimiser, average):
+    streams, process, built, steps = Streams(), Process(), [], 20
+
+    def build(D):
+        built.append(network(D))
+        return copy.deepcopy(built[-1])
+
+    rows = data(streams, 256)
+    learner = FromModule(network=build, predicts="noise", steps=steps, optimiser=optimiser, average=average)
+    [ours] = learner.fit(rows, d, process, streams).conditional
+    theirs, rate = built[-1], getattr(optimiser, "keywords", {}).get("lr", 0.005)
+    plain, mean = optimiser(theirs.parameters(), lr=rate), copy.deepcopy(theirs)
+    schedule = torch.optim.lr_scheduler.LambdaLR(plain, lambda step: 1 - step / steps)
+    for step, batch in zip(
+        range(steps), learner.examples(rows.unlabeled.rows, rows.y, D, process, streams), strict=False
+    ):
+        clean, noise, y, t, _ = (part[0] for part in batch)
+        x = process.m(t)[:, None] * clean + process.h(t).sqrt()[:, None] * noise
+        plain.zero_grad()
+        (theirs(x, y, t) - noise).square().sum(1).mean().backward()
+        plain.step()
+        schedule.step()
+        decay = min(average, (1 + step) / (10 + step))
+        for averaged, weight in zip(mean.parameters(), theirs.parameters(), strict=True):
+            averaged.data = decay * averaged.data + (1 - decay) * weight.data
+    for name, value in (theirs.state_dict() | dict(mean.named_parameters())).items():
+        if name not in ("layers.0.bias", "layers.1.running_mean"):  # under BatchNorm they follow rounding
+            assert torch.allclose(ours.state_dict()[name], value, atol=2e-4), name
+
+
+@pytest.mark.parametrize(
+    "learner", [FromModule(network=Plain, predicts="noise", steps=30), SubspaceNetwork(steps=30)]
+)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_it_trains_under_no_grad_and_any_default_dtype(learner, dtype):
+    streams = Streams()
+    torch.set_default_dtype(dtype)
+    try:
+        with torch.no_grad():
+            score = learner.fit(data(streams, 256), d, Process(), streams)
+            assert np.isfinite(score(streams.normal("x", 5, D), np.ones(1), 0.5)).all()
+    finally:
+        torch.set_default_dtype(torch.float32)
+    curve = (score.network if hasattr(score, "network") else score.conditional[0]).loss_curve
+    assert curve[-10:].mean() < curve[:10].mean()
+
+
+def test_plain_tensors_follow_a_module_to_its_device():
+    class Makes(KeepsATensor):
+        def forward(self, x, y, t):
+            return super().forward(x + torch.arange(D), y, t)
+
+    example = torch.ones(3, D, device="meta"), *torch.ones(2, 3, device="meta")
+    assert make_copy(lambda: Makes(D), example, np.random.default_rng(0)).frequency.is_meta
+
+
+def test_a_velocity_network_with_eulers_steps_reproduces_the_law_under_flow():
+    streams, process, y = Streams(), Process(0.05, 0.999, RectifiedFlow()), np.ones(1)
+    given = data(streams, 16384), d, process, streams
+    score = FromModule(network=Plain, predicts="velocity", steps=1500, rate=0.01).fit(*given)
+    x = Backward(DDIM(steps=100), process).law(score, y, (8000, D), streams).x[0]
+    mean, cov = GaussianClass().fit(*given).law(y, 0.05).along(np.eye(D)[None])
+    assert x.mean(axis=0) == pytest.approx(mean[0], abs=0.05)
+    assert np.cov(x.T) == pytest.approx(cov[0], abs=0.07)
 
 
 ONE_LAYER, ONE_NETWORK = nn.Linear(48, 48), Plain(D)

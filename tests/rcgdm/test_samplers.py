@@ -11,7 +11,7 @@ from rcgdm.algorithm import Algorithm, Model
 from rcgdm.backward import Backward
 from rcgdm.errors import InputError
 from rcgdm.laws import Gaussian, Mixture, Samples
-from rcgdm.process import Process
+from rcgdm.process import Process, RectifiedFlow, VarianceExploding
 from rcgdm.rewards.linear import Ridge
 from rcgdm.samplers import DDIM, DPMSolver, Euler, Exact, Exponential, Heun
 from rcgdm.scores.gaussian import GaussianClass, GaussianScore
@@ -98,17 +98,72 @@ def test_a_sampler_that_is_not_affine_runs_on_samples():
     assert law.x == pytest.approx(generate(hidden, 50, sampler=DDIM()).x.clip(-1, 1))
 
 
+class Subclassed(Process):
+    def m(self, t):
+        return np.cos(t)
+
+    def h(self, t):
+        return 4 * np.sin(t) ** 2
+
+
+PROCESSES = [
+    Process(0.1, 8.0),
+    Process(0.3, 8.0, VarianceExploding()),
+    Process(0.2, 0.95, RectifiedFlow()),
+    Subclassed(0.2, 1.5),
+]
+
+
+@pytest.mark.parametrize("process", PROCESSES)
 @pytest.mark.parametrize("kind", [kind for kind in SHIPPED if kind is not Exact])
-def test_a_sampler_has_the_order_that_it_declares(kind):
+def test_a_sampler_has_the_order_that_it_declares(kind, process):
     """From the true law at T, since the start-up error would be a floor."""
-    process, errors = Process(0.1, 8.0), []
-    sampler = kind(eta=0.02) if kind is Euler else kind(steps=400)
-    exact = np.concatenate([part.ravel() for part in ambient_moments(SCORE.law(TARGET, process.t0))])
+    score, sampler, errors = replace(SCORE, process=process), kind(steps=400), []
+    exact = np.concatenate([part.ravel() for part in ambient_moments(score.law(TARGET, process.t0))])
     for _ in range(3):
-        law = Backward(sampler, process).moved_gaussian(SCORE, TARGET, since=process.T)
+        law = Backward(sampler, process).moved_gaussian(score, TARGET, since=process.T)
         errors.append(np.linalg.norm(np.concatenate([part.ravel() for part in ambient_moments(law)]) - exact))
         sampler = sampler.refined(process)
     assert -np.diff(np.log2(errors)) == pytest.approx(kind.order, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "process", [Process(0.1, 80.0, VarianceExploding()), Process(0.1, 0.999, RectifiedFlow())]
+)
+@pytest.mark.parametrize("kind", [kind for kind in SHIPPED if kind is not Exact])
+def test_a_sampler_reaches_the_true_law_from_the_processs_own_noise(kind, process):
+    score = replace(SCORE, process=process)
+    law = generate(score, sampler=kind(steps=4000 if kind is Euler else 600), process=process)
+    for ours, true in zip(ambient_moments(law), ambient_moments(score.law(TARGET, 0.1)), strict=True):
+        assert ours == pytest.approx(true, abs=0.02)
+
+
+def test_a_process_may_give_its_own_times_if_they_run_from_the_start_to_the_stop():
+    class Even(RectifiedFlow):
+        def times(self, steps):
+            return np.linspace(self.T, self.t0, steps + 1)
+
+    class Rising(Even):
+        def times(self, steps):
+            return super().times(steps)[::-1]
+
+    assert Process(0.1, 0.9, Even()).times(2) == pytest.approx([0.9, 0.5, 0.1])
+    with pytest.raises(InputError, match="must fall"):
+        Process(0.1, 0.9, Rising()).times(2)
+
+
+@pytest.mark.parametrize("T", [20.0, 35.0, 50.0])
+@pytest.mark.parametrize("steps", [1, 2, 3, 6, 12, 40])
+@pytest.mark.parametrize("kind", [Heun, DPMSolver, DDIM])
+def test_long_steps_keep_their_digits_or_are_refused(kind, steps, T):
+    """Off the support, each of these samplers is exact but for rounding."""
+    process = Process(0.01, T)
+    try:
+        law = generate(replace(SCORE, process=process), sampler=kind(steps=steps), process=process)
+    except InputError as refusal:
+        assert "lose all digits" in str(refusal) and steps < 40
+    else:
+        assert law.floor == pytest.approx(process.h(0.01), rel=0.01)
 
 
 @pytest.mark.parametrize(

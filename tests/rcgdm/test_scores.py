@@ -9,6 +9,7 @@ from rcgdm.data import LinearReward, PseudoLabelled, Rows, with_noise
 from rcgdm.networks import tensor
 from rcgdm.process import Process
 from rcgdm.scores.gaussian import GaussianClass
+from rcgdm.scores.kernel import Kernel
 from rcgdm.scores.matched import MatchedClass
 from rcgdm.scores.neural import Conditions, Denoiser
 from rcgdm.scores.subspace import EncoderDecoder, SubspaceNetwork
@@ -34,6 +35,15 @@ def test_the_gaussian_class_regresses_x_on_the_pseudo_label(offset):
     assert (law.V @ law.mean[0])[0] == pytest.approx([1, 2] @ line)
     assert (law.V @ law.cov @ law.V.mT)[0] == pytest.approx(residual.T @ residual / data.n)
     assert score.V.shape == (1, 6, 2)
+
+
+@pytest.mark.parametrize("offset", [0.0, 1e-3, 5.0])
+def test_the_kernels_centres_are_the_designs_wherever_their_plane_lies(offset):
+    two = Streams(0, (0, 1))
+    centred = pseudo_labelled(two)
+    x = centred.unlabeled.rows + np.array([offset, 0])[:, None, None]
+    law = Kernel().fit(replace(centred, unlabeled=Rows(x)), 2, Process(), two).law(None, 0.0)
+    assert law.centres @ law.V.mT == pytest.approx(x, abs=1e-9)
 
 
 def test_the_matched_subspace_is_a_minimum_of_the_denoising_loss():

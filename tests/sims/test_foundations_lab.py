@@ -251,6 +251,8 @@ def test_on_a_sphere_kl_is_that_of_densities_and_w2_is_blank(lab):
         {"score": "kernel", "n1": 1e9, "sampler": "ddim", "details": True},
         {"score": "matched", "denoise": True, "correct": True},
         {"d": 2, "t0": 3e-4},
+        {"d": 2, "t0": 1e-7},
+        {"d": 3, "sampler": "ddim", "sampler.steps": 4},
     ],
 )
 def test_every_kind_of_part_runs_on_a_sphere(lab, values):
@@ -262,11 +264,9 @@ def test_every_kind_of_part_runs_on_a_sphere(lab, values):
 @pytest.mark.parametrize(
     ("values", "complaint"),
     [
-        ({"d": 3}, "d=1 or d=2"),
-        ({"D": 1}, "D ≥ d"),
-        ({"latent": "mixture"}, "uniform"),
+        ({"D": 1}, "D ≥ 2"),
+        ({"latent": "mixture"}, "law of its own"),
         ({"coverage": 0.5}, "coverage=1"),
-        ({"d": 2, "t0": 1e-7}, "raise t0"),
     ],
 )
 def test_what_a_sphere_cannot_do_is_refused(lab, values, complaint):

@@ -7,7 +7,7 @@ from rcgdm.streams import Streams
 from sims.worlds.holder import Holder
 from sims.worlds.latents import GaussianLatent, MixtureLatent, UniformLatent
 from sims.worlds.linear import Linear
-from sims.worlds.supports import Flat
+from sims.worlds.supports import Flat, Support
 from sims.worlds.world import World
 
 LATENTS = [GaussianLatent(), MixtureLatent(), UniformLatent()]
@@ -15,7 +15,7 @@ FEW = Streams(0, (0, 1, 2))
 
 
 def world(kind, latent, d=2, coverage=1.0):
-    return World(kind.draw(d, latent, FEW), latent, Flat(d), 5, 5.0, 0.3, coverage, 0.0, FEW)
+    return World(kind.draw(d, latent, FEW), Support(Flat(), d, latent), 5, 5.0, 0.3, coverage, 0.0, FEW)
 
 
 @pytest.mark.parametrize("latent", LATENTS)
