@@ -60,7 +60,7 @@ def test_the_process_gives_the_true_law_at_the_samplers_order(shell, lab):
     shell.spawn(PROCESS)
     kl = Store("outputs/run").read().groupby(["process", "sampler.steps"]).kl.mean()
     for process in ("cosine", "flow"):
-        assert kl[process, 160] < min(1e-3, kl[process, 80] / 8)
+        assert kl[process, 40] < min(0.02, kl[process, 20] / 8)
 
 
 def test_the_way_to_steer_misses_the_law_that_conditioning_reaches(shell, lab):

@@ -105,7 +105,7 @@ def test_drawing_moments_gives_the_same_law_as_fitting_real_rows(lab):
     real.labels = Labels(Rows(np.dstack([x, world.reward(x) + 0.5 * streams.normal("real noise", 40)])))
     x = world.latents("real unlabelled", 60) @ world.A.mT
     real.model = real.algorithm.fit(real.labels, Rows(x), streams)
-    real.truth = real._new_truth(real.model.reward)
+    real.truth = real._new_truth(real.model.reward, real.parts.nu)
     ours, theirs = shortcut.measure(2.0), real.measure(2.0)
     for name in ("e0", "e1", "shift", "e2_learn", "subopt"):
         assert stats.ks_2samp(ours[name], theirs[name]).pvalue > 1e-3, name
