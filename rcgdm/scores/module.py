@@ -66,7 +66,7 @@ class FromModule(Training):
     network: Callable[..., nn.Module]
     predicts: Prediction
     rate: PositiveFloat = 0.005
-    optimiser: Callable[..., torch.optim.Optimizer] = partial(torch.optim.Adam, betas=(0.9, 0.99))
+    optimiser: Callable[..., torch.optim.Optimizer] | None = None  # by default, Adam
     average: float = Field(0.0, ge=0, lt=1)  # the decay of the moving average of weights that then samples
 
     @field_validator("network")
@@ -165,9 +165,9 @@ class FromModule(Training):
 
     def _optimiser(self, weights: list[nn.Parameter]) -> torch.optim.Optimizer:
         """A learning rate that the optimiser was given takes the place of `rate`."""
-        given = getattr(self.optimiser, "keywords", {})
-        takes_rate = "lr" in inspect.signature(self.optimiser).parameters and "lr" not in given
-        return self.optimiser(weights, **{"lr": self.rate} if takes_rate else {})
+        make: Any = self.optimiser or partial(torch.optim.Adam, betas=(0.9, 0.99))
+        takes_rate = "lr" in inspect.signature(make).parameters and "lr" not in getattr(make, "keywords", {})
+        return make(weights, **{"lr": self.rate} if takes_rate else {})
 
     def _loss(self, network: nn.Module, batch: Examples, process: Process) -> Tensor:
         """Each is the denoising loss under a weight over t, which leaves its minimiser as it is."""

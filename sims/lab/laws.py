@@ -48,7 +48,7 @@ class TrialLaw:
     samples: int  # how many designs stand for the law, where nothing better is known
     draw: Callable[[int, Streams], Array]
     sampling: Sampling
-    push: Callable[[], Mixture]  # finds the law behind `Samples` on a grid, or raises NoExactLaw
+    push: Callable[[], Mixture] | None  # finds the law behind `Samples` on a grid, or raises NoExactLaw
 
     def sample(self, n: int) -> Array:
         """(R, n, D) equally weighted designs, independent of those of any other call or law."""
@@ -61,7 +61,11 @@ class TrialLaw:
     @cached_property
     def exact(self) -> Gaussian | Mixture:
         """The law with no sampling error. This can be slow, and raises NoExactLaw where there is no route."""
-        return self.push() if isinstance(self.law, Samples) else self.law
+        if not isinstance(self.law, Samples):
+            return self.law
+        if self.push is None:
+            raise NoExactLaw(NO_GRID)  # only a pool gives the truth as samples
+        return self.push()
 
     def marginal(self) -> tuple[Array, Array]:
         """The exact mean and covariance of Aᵀx."""

@@ -28,8 +28,8 @@ METHODS = {  # a part needs one of these
     "support": ("embed", "project"),
     "process": ("m",),
     "steer": ("sample",),
-    "world": ("draw",),
     "latent": ("draw",),
+    "world": ("draw",),
     "reward": ("fit",),
     "score": ("fit", "from_truth"),
     "sampler": ("sample", "schedule"),
@@ -45,9 +45,8 @@ class Parts:
         self.setting = s = setting
         self.by_group = {group: self._build(group) for group in METHODS}
         self.traits = {group: Traits.of(part) for group, part in self.by_group.items()}
-        shape, noising, self.steer, self.world, latent, self.reward, self.score, self.sampler = (
-            self.by_group.values()
-        )
+        shape, noising, self.steer, latent, *others = self.by_group.values()
+        self.world, self.reward, self.score, self.sampler = others
         self.support, self.process = Support(shape, s.d, latent), Process(s.t0, s.T, noising)
         self.nu = s.nu if s.conditioned else math.inf  # the width of P_a, which is then the data's own law
         self.steers = not isinstance(self.steer, Condition)
@@ -92,11 +91,6 @@ class Parts:
         return self.jointly_gaussian and self.traits["world"].linear and not self.counted
 
     @property
-    def trained(self) -> tuple[str, ...]:
-        """The groups whose learners are trained by an optimiser."""
-        return tuple(group for group in ("reward", "score") if self.traits[group].longer is not None)
-
-    @property
     def device(self) -> str:
         """Where the networks run, if there are any."""
         devices = (self.traits[group].device for group in ("score", "reward"))
@@ -127,13 +121,14 @@ class Parts:
         preferences = s.labels == "preference"
         # Moments come without rows only if the data are jointly Gaussian.
         needs_moments = score.uses_moments or s.correct or preferences
+        is_affine = not self.steers and self._backward.record is not None
         needed = {
             "n1": (score.uses_rows and not self.counted) or (needs_moments and not self.jointly_gaussian),
             "n2": reward.uses_rows
             or preferences
             or not (self.jointly_gaussian and self.traits["world"].linear),
             "pool": not self.closed_form and not self._has_nodes,
-            "samples": score.uses_rows or s.details or not self.closed_form or not self._moves_moments,
+            "samples": score.uses_rows or s.details or not (self.closed_form and is_affine),
         }
         return {name: getattr(s, name) for name, is_needed in needed.items() if is_needed}
 
@@ -181,10 +176,6 @@ class Parts:
         return Backward(self.sampler, self.process, self.setting.guidance, self.setting.denoise)
 
     @property
-    def _moves_moments(self) -> bool:
-        return not self.steers and self._backward.record is not None
-
-    @property
     def _has_nodes(self) -> bool:
         return bool(self.nodes or self.resolution)
 
@@ -205,21 +196,17 @@ class Parts:
         for group, part in self.by_group.items():
             if isinstance(part, ChecksSizes) and not isinstance(part, Process):
                 part.check(s.d if group in ("support", "latent") else self.support.rank, s.D)
-            if group == "support":
+            if group == "latent" and self.support.curved:  # the later parts are told its rank
                 self.support.check(s.support.name, s.D)
 
     def _refuse_obstacles(self) -> None:
         s = self.setting
         if self.support.curved and (s.coverage != 1 or s.ambient):
-            raise InputError(
-                f"Designs stay on support={s.support.name}, so it needs coverage=1 and ambient=0."
-            )
+            raise InputError("Designs stay on a curved support, so it needs coverage=1 and ambient=0.")
         if not s.conditioned and (self.steers or s.guidance or s.correct):
             raise InputError("With a=null there is no target, so leave steer, guidance and correct out.")
         if self.steers and (s.guidance or s.correct or s.denoise or self._backward.exact):
-            raise InputError(
-                f"steer={s.steer.name} cannot run with guidance, correct, denoise or sampler=exact."
-            )
+            raise InputError("Steering cannot run with guidance, correct, denoise or sampler=exact.")
         if self.traits["reward"].accepts not in (None, s.labels):
             raise InputError(f"reward={s.reward.name} cannot learn from labels={s.labels}.")
         if s.ambient and not (self.closed_form and s.labels == "real"):
@@ -243,9 +230,6 @@ class Parts:
         for name, size in self.rows.items():
             if size * s.D > MAX_NUMBERS:
                 limit = f"{name} is limited to {MAX_NUMBERS // s.D:,} at D={s.D}"
-                hint = " Counts need d ≤ 3, and a t0 and nu that fit a grid." if self._would_count else ""
+                would_count = self.traits["score"].uses_counts and not self.counted
+                hint = " Counts need d ≤ 3, and a t0 and nu that fit a grid." if would_count else ""
                 raise InputError(f"This run holds its rows in memory, so {limit}.{hint}")
-
-    @property
-    def _would_count(self) -> bool:
-        return self.traits["score"].uses_counts and not self.counted

@@ -28,7 +28,7 @@ HINTS = {
 UNUSED = [
     *ADDED_LATER.items(),
     *((option, 1) for option in ("score.longer", "reward.longer", "score.draws", "latent.smallest")),
-    ("sampler.steps", None),
+    *(("sampler.steps", None), ("score.optimiser", None), ("score.average", 0)),
 ]
 # Choices that were no parts in earlier releases, so that their classes are in no id.
 BUILT_IN = {

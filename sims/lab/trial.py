@@ -93,24 +93,14 @@ class Trial:
                 return self.algorithm.sample(model, self.label, count, streams)
             return law.sample(count, streams)
 
-        return self._trial_law(law, draw, lambda: self._pushed(score))
+        return self._given(law, draw, lambda: self._pushed(score))
 
     def _true_law(self, t: float) -> TrialLaw:
         return self._given(self.true_score.law(self.label, t))
 
-    def _given(self, law: Law) -> TrialLaw:
-        def push() -> Mixture:
-            raise NoExactLaw(NO_GRID)  # only a pool gives the truth as samples
-
-        return self._trial_law(law, law.sample, push)
-
-    def _trial_law(
-        self, law: Law, draw: Callable[[int, Streams], Array], push: Callable[[], Mixture]
-    ) -> TrialLaw:
-        kind = CurvedLaw if self.world.support.curved else TrialLaw
-        return kind(
-            law, self.world, self.resolution, self.truth, self.setting.samples, draw, self.sampling, push
-        )
+    def _given(self, law: Law, draw: Callable | None = None, push: Callable | None = None) -> TrialLaw:
+        kind, n = CurvedLaw if self.world.support.curved else TrialLaw, self.setting.samples
+        return kind(law, self.world, self.resolution, self.truth, n, draw or law.sample, self.sampling, push)
 
     def _pushed(self, score: Score, start: Gaussian | Mixture | None = None) -> Mixture:
         if self.algorithm.steers:

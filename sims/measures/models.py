@@ -19,20 +19,19 @@ class SavedModels:
     columns = ("model", "model_note")
 
     def __call__(self, trial: Trial) -> dict[str, list[str]]:
-        [replicate], files, model = trial.streams.replicates, dict[str, bytes](), trial.model
+        [replicate], files, score = trial.streams.replicates, dict[str, bytes](), trial.model.score
+        reward = getattr(trial.model.reward, "reward", trial.model.reward)  # preferences centre it
         networks = {
-            "score": getattr(model.score, "conditional", [getattr(model.score, "network", None)]),
-            "unconditional_score": getattr(model.score, "unconditional_copies", []),
-            "reward": [getattr(getattr(model.reward, "reward", model.reward), "network", None)],
+            "score": getattr(score, "conditional", [getattr(score, "network", None)])[0],
+            "unconditional_score": next(iter(getattr(score, "unconditional_copies", [])), None),
+            "reward": getattr(reward, "network", None),
         }
-        for name, network in ((name, own[0]) for name, own in networks.items() if own):
+        for name, network in networks.items():
             if isinstance(network, torch.nn.Module):
                 torch.save(network.state_dict(), weights := io.BytesIO())
-                curve = (f"{k},{loss:.7g}\n" for k, loss in enumerate(getattr(network, "loss_curve", ()), 1))
-                files |= {
-                    f"{name}.pt": weights.getvalue(),
-                    f"{name}_loss.csv": "".join(["step,loss\n", *curve]).encode(),
-                }
+                rows = (f"{k},{loss:.7g}\n" for k, loss in enumerate(getattr(network, "loss_curve", ()), 1))
+                files[f"{name}.pt"] = weights.getvalue()
+                files[f"{name}_loss.csv"] = "".join(["step,loss\n", *rows]).encode()
         if not files:
             return {"model": [""], "model_note": ["This setting trains no network."]}
         # The name follows from the content, so other code's weights are never replaced.

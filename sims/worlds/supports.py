@@ -18,10 +18,8 @@ ANCHORS = 2**16  # points of a curve or a surface, from which the search for the
 class Flat:
     """The paper's assumption: the designs fill a subspace."""
 
-    def embed(self, z: Array) -> Array:
-        return z
-
-    project = embed
+    def project(self, u: Array) -> Array:
+        return u
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,17 +44,15 @@ class Support:
 
     def check(self, name: str, D: int) -> None:
         try:
-            rank, drawn = self.rank, self._drawn(7) if self.curved else None
+            rank = self.rank
         except Exception as error:
             raise InputError(f"support={name} fails on latents of shape (n, {self.d}): {error}.") from error
         if not self.d <= rank <= D:
             raise InputError(f"support={name} has {rank} coordinates, so it needs d ≤ {rank} and D ≥ {rank}.")
         if hasattr(self.shape, "draw") and self.latent not in (GaussianLatent(), UniformLatent()):
             raise InputError(f"support={name} has a law of its own, so leave latent and its options out.")
-        if drawn is not None and not hasattr(self.shape, "project") and drawn.shape[-1] > min(self.d, 2):
-            raise InputError(
-                f"support={name} needs a method called project, unless it embeds latents with d ≤ 2."
-            )
+        if not hasattr(self.shape, "project") and self._drawn(7).shape[-1] > min(self.d, 2):
+            raise InputError(f"support={name} needs a method project, unless it embeds latents with d ≤ 2.")
 
     def draw(self, generator: np.random.Generator, n: int, rank: int = 0) -> Array:
         """(n, rank). A shape's own `draw` may give latents, or else coordinates."""
