@@ -7,11 +7,13 @@ import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-PARTS = ("world", "latent", "reward", "score", "sampler")  # each also has options, such as score.width
+# Each part also has options, such as score.width.
+PARTS = ("world", "latent", "reward", "score", "sampler", "support", "process", "steer")
 SETTINGS = (
-    *("world", "labels", "latent", "reward", "score", "sampler", "support"),
+    *("world", "labels", "latent", "reward", "score", "sampler", "support", "process", "steer"),
     *("n1", "n2", "d", "D", "sigma", "nu", "t0", "T", "penalty", "alpha", "coverage", "lam", "ambient"),
-    *("samples", "pool", "guidance", "denoise", "correct", "details", "starve_n1", "starve_n2", "seed", "a"),
+    *("samples", "pool", "guidance", "denoise", "correct", "details", "starve_n1", "starve_n2"),
+    *("conditioned", "seed", "a"),
 )
 RECORDS = (
     *("replicate", "status", "measure_failures", "setting", "studies", "formulas", "source"),
@@ -19,6 +21,7 @@ RECORDS = (
 )
 # Settings that the first release lacked. A row without one was made at this value.
 ADDED_LATER = {"support": "flat", "starve_n1": 1, "starve_n2": 1}
+ADDED_LATER |= {"process": "ou", "steer": "condition", "conditioned": True}
 
 CELL = ["setting", "a"]  # the replicates of one cell differ only in their random numbers
 ROW = [*CELL, "replicate"]

@@ -28,7 +28,7 @@ def run(
 
     Each keyword is a setting of `rcgdm run`, and a list sweeps it. Rows that `out` already holds are reused.
 
-    - A part (`world`, `latent`, `reward`, `score`, `sampler`) or a measure is a name or an object.
+    - A part (such as `reward`, `score`, `sampler`, `process` or `steer`) or a measure is a name or an object.
     - `score__width=64` sets the option score.width.
     - `derive={"t0": "n1^(-1/3)"}` makes a setting a formula in the others.
     - `launcher="joblib"` chooses one of Hydra's launchers, and `hydra__launcher__n_jobs=4` sets its options.

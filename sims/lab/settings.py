@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Validati
 
 from rcgdm.errors import InputError
 from rcgdm.options import Options
-from sims.schema import ADDED_LATER, PARTS, SETTINGS
+from sims.schema import ADDED_LATER, PARTS, SETTINGS, option_columns
 
 NOT_IDENTITY = ("a", "seeds", "measures", "save_models", "device", "out", "threads", "paths")
 HINTS = {
@@ -157,17 +157,16 @@ class Setting(Options):
 
     @cached_property
     def columns(self) -> dict[str, Any]:
-        """The settings as a table shows them."""
-        columns = {name: getattr(self, name) for name in type(self).model_fields if name not in NOT_IDENTITY}
-        for part in PARTS:
-            chosen = columns[part]
-            columns[part] = chosen.name
-            for option, value in chosen.config.items():
-                if option not in ("_target_", "device"):
-                    columns[f"{part}.{option}"] = (
-                        json.dumps(value) if isinstance(value, list | dict) else value
-                    )
-        return columns
+        """The settings as a table shows them, with a column for each option at any depth."""
+        return {k: v for name, value in self._whole.items() for k, v in option_columns(name, value).items()}
+
+    @cached_property
+    def _whole(self) -> dict[str, Any]:
+        whole = {name: getattr(self, name) for name in type(self).model_fields if name not in NOT_IDENTITY}
+        for group in PARTS:
+            whole[group], options = whole[group].name, whole[group].config
+            whole |= {f"{group}.{k}": v for k, v in options.items() if k not in ("_target_", "device")}
+        return whole
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
@@ -176,8 +175,9 @@ class Setting(Options):
 
     @cached_property
     def id(self) -> str:
+        whole = {k: json.dumps(v) if isinstance(v, list | dict) else v for k, v in self._whole.items()}
         # 1000 and 1e3 are one setting. The letter keeps tables from reading the id as a number.
-        whole = {k: int(v) if isinstance(v, float) and v.is_integer() else v for k, v in self.columns.items()}
+        whole = {k: int(v) if isinstance(v, float) and v.is_integer() else v for k, v in whole.items()}
         # A setting that was added later counts only once it is used, so that old rows keep their ids.
         whole = {k: v for k, v in whole.items() if (k, v) not in UNUSED}
         return (

@@ -16,7 +16,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 
 from rcgdm.errors import InputError
 from sims.lab.settings import Part, Setting, unknown_setting
-from sims.schema import PARTS, is_option, is_setting, option_columns
+from sims.schema import PARTS, is_option, is_setting
 from sims.sweeps.complaints import complaints
 from sims.sweeps.derive import Schedule
 from sims.sweeps.draft import Draft, flattened
@@ -27,7 +27,9 @@ from sims.sweeps.overrides import Axes, Plain, key_of, parse_overrides, text_of,
 
 OUR_CONFIGS = Path(str(files("sims.conf")))
 DEFAULT_OUT = "outputs/run"
+CONDITION = "rcgdm.steering.Condition"
 NEUTRAL = {"world": "linear", "latent": "gaussian", "reward": "ridge", "score": "dense", "sampler": "euler"}
+NEUTRAL |= {"support": "flat", "process": "ou", "steer": "condition"}
 
 
 class Point(Setting):
@@ -35,25 +37,6 @@ class Point(Setting):
 
     _axes: tuple[str, ...] = ()
     _formulas: tuple[tuple[str, str], ...] = ()
-
-    @functools.cached_property
-    def columns(self) -> dict[str, Any]:
-        """With a column for each option at any depth. The id is made of whole options, as it always was."""
-        columns = dict(self._plain.columns)
-        for group in PARTS:
-            for option, value in getattr(self, group).config.items():
-                if isinstance(value, dict):
-                    del columns[f"{group}.{option}"]
-                    columns |= option_columns(f"{group}.{option}", value)
-        return columns
-
-    @functools.cached_property
-    def id(self) -> str:
-        return self._plain.id
-
-    @functools.cached_property
-    def _plain(self) -> Setting:
-        return Setting.model_construct(**{name: getattr(self, name) for name in Setting.model_fields})
 
 
 def origin(setting: Setting) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
@@ -135,7 +118,13 @@ class Composer:
         ]
         # A live part brings the defaults that its class's config does, such as a sampler.
         choices += [f"{group}={_choice_like(group, part)}" for group, part in live.items()]
-        return [*choices, *(_may_add(line) for line in overrides if not _is_set_later(line, live))]
+        lines = [*choices, *(_may_add(line) for line in overrides if not _is_set_later(line, live))]
+        # A score may bring the exact sampler, which has no steps to steer.
+        config, hydra = self._config(lines)
+        steer = live["steer"].config if "steer" in live else config.steer
+        if hydra.runtime.choices["sampler"] == "exact" and steer.get("_target_") != CONDITION:
+            return lines if "sampler" in map(key_of, lines) else ["sampler=exponential", *lines]
+        return lines
 
     def setting(self, values: Mapping[str, Any], overrides: Sequence[str] = ()) -> Setting:
         first, *others = self.settings(values, overrides)
@@ -230,6 +219,11 @@ class Composer:
             if key_of(line) in ("study", "measure"):
                 raise InputError(unknown_setting(key_of(line)))
         config = self.app.compose_config(self.config_name, list(overrides), RunMode.RUN, from_shell=False)
+        if isinstance(config.get("support"), str):  # a config may name it as a plain setting
+            choices = config.hydra.runtime.choices
+            choices.support = choices.support if "support" in map(key_of, overrides) else config.support
+            chosen = self.app.compose_config(f"support/{choices.support}", [], RunMode.RUN, from_shell=False)
+            config.support = as_written(chosen, "support")
         HydraConfig.instance().set_config(config)
         with open_dict(config):
             del config["hydra"]

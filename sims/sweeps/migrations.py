@@ -15,7 +15,8 @@ OUTPUTS = ("columns.json", "sweep.png", "report.html", "verdicts.*", "plots/*.pn
 
 def upgraded(rows: pd.DataFrame) -> pd.DataFrame:
     """Older rows lack the newer settings, and hold an option's own options as one JSON text."""
-    rows = rows.fillna({name: value for name, value in ADDED_LATER.items() if name in rows})
+    rows = rows.copy().assign(**{name: value for name, value in ADDED_LATER.items() if name not in rows})
+    rows = rows.fillna(ADDED_LATER).astype({"conditioned": bool})
     for name in filter(is_option, rows.select_dtypes(exclude="number")):
         for text in (text for text in rows[name].unique() if str(text).startswith('{"')):
             chosen = rows[name] == text

@@ -131,6 +131,7 @@ def _jobs(
         # Small stacks stay in the cache, and leave jobs for every core. Closed forms want as many as fit.
         widest = WIDEST if parts.cheap else 8 if len(needs) >= 32 else 4
         size = min(widest, min(room, STACK_BYTES) // memory)
+    size = 1 if parts.alone else size
     # Cut the stacks first and then drop what is finished, so that resuming does not change the rounding.
     for stack in np.array_split(np.arange(len(needs)), math.ceil(len(needs) / max(size, 1))):
         for targets, versions in dict.fromkeys(needs[r] for r in stack if needs[r][0]):

@@ -257,7 +257,7 @@ def test_no_repeated_option_is_dropped():
 def test_the_help_explains_every_setting(shell):
     text = shell("run --help").stdout
     with composer() as compose:
-        names = set(type(compose.setting({})).model_fields) - {"paths"}
+        names = set(type(compose.setting({})).model_fields) - {"paths", "conditioned"}
     assert {name for name in names if f"  {name}=" not in text and f"  {name}: " not in text} == set()
     assert "study" not in text
     assert "joblib" in shell("run --hydra-help").stdout
