@@ -82,15 +82,16 @@ class Support:
         if hasattr(self.shape, "project"):
             return self.shape.project(u)
         u, anchors = np.nan_to_num(u).clip(-1e50, 1e50), self._anchors
-        z, low, high = anchors[self._tree.query(u)[1]], anchors.min(axis=0), anchors.max(axis=0)
-        margin, best = (high - low) / (ANCHORS ** (1 / self.d) - 1), self._embed(z)
-        for _ in range(3):
+        z, margin = anchors[self._tree.query(u)[1]], np.ptp(anchors, 0) / (2 * ANCHORS ** (1 / self.d) - 2)
+        low, high, point = anchors.min(axis=0) - margin, anchors.max(axis=0) + margin, self._embed(z)
+        best = point
+        for _ in range(4):
             J = self._jacobian(z)
-            step = np.linalg.solve(J.mT @ J + 1e-12 * np.eye(self.d), apply(J.mT, u - best)[..., None])
-            tried = (z + step[..., 0]).clip(low - margin / 2, high + margin / 2)
-            point = self._embed(tried)
-            closer = (np.vecdot(u - point, u - point) < np.vecdot(u - best, u - best))[..., None]
-            z, best = np.where(closer, tried, z), np.where(closer, point, best)
+            J *= (z != np.where(apply(J.mT, u - point) > 0, high, low))[..., None, :]  # slides along an edge
+            step = np.linalg.solve(J.mT @ J + 1e-12 * np.eye(self.d), apply(J.mT, u - point)[..., None])
+            point = self._embed(z := (z + step[..., 0]).clip(low, high))
+            closer = np.vecdot(u - point, u - point) < np.vecdot(u - best, u - best)
+            best = np.where(closer[..., None], point, best)
         return best
 
     def _embed(self, z: Array) -> Array:

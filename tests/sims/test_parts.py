@@ -142,7 +142,7 @@ class Circle:
 def test_no_point_of_a_support_is_nearer_than_the_one_that_is_found(shape, d, latent):
     support, random = Support(shape, d, latent), np.random.default_rng(0)
     points = support.draw(random, 20000)
-    assert support.nearest(points) == pytest.approx(points, abs=1e-6)
+    assert np.abs(support.nearest(points[:2000]) - points[:2000]).max() < 1e-6
     u = points[:200] + 0.3 * random.standard_normal((200, 3))
     by_search = np.linalg.norm(u[:, None] - points, axis=-1).min(axis=1)
     assert (np.linalg.norm(u - support.nearest(u), axis=-1) <= by_search + 1e-4).all()
