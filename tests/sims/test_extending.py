@@ -123,7 +123,7 @@ def test_an_edit_recomputes_the_rows_of_its_own_learner_alone(shell, lab):
 def test_the_claim_passes_and_a_new_exponent_costs_no_run(shell, lab):
     shell.spawn(OWN_STUDY)
     assert verdicts()["bent_labels"]["verdict"] in ("tight", "holds")
-    assert verdicts()["bent_control"]["verdict"] == "violated"
+    assert verdicts()["bent_labels-few"]["verdict"] == "violated"
     jobs = shell.jobs("outputs/quick")
     edit("lab/study/bent_labels.yaml", "-1/2", "-1")
     shell.spawn(OWN_STUDY, status=1)
@@ -134,10 +134,9 @@ def test_the_claim_passes_and_a_new_exponent_costs_no_run(shell, lab):
 def test_a_learner_runs_through_the_packages_study_and_again_once_edited(shell, lab):
     shell.spawn(PACKAGE_STUDY)
     before = Store("outputs/quick").read()
-    assert set(before.reward[before.studies.str.match("labels@.*reward=mine")]) == {"mine"}
     assert -0.8 < verdicts()["labels"]["slope"] < -0.3
     assert "reward=mine" in verdicts()["labels-few"]["command"]
     edit("lab/mine.py", "self.lam *", "2 * self.lam *")
     shell.spawn(PACKAGE_STUDY)
     after = Store("outputs/quick").read()
-    assert ((after.e1 != before.e1) == (before.reward == "mine")).all()
+    assert (after.e1 != before.e1).all()
