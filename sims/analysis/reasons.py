@@ -34,8 +34,9 @@ def on_curve(
         verdict = str(decide(slopes, prediction.direction * prediction.exponent, prediction.leeway))
         reason = Explanation(curve, slopes, prediction.exponent, prediction.leeway, sample).of(verdict)
         limit = prediction.direction * prediction.exponent + margin(prediction.exponent)
-    # A curve that flattens, and yet ends fast enough, may only be settling on the prediction.
-    flattens = slopes.flattens and verdict not in PASSING and bool(slopes.quarter.value > limit)
+    # A bound's quotient, or a curve that ends fast enough, may only be settling on the prediction.
+    may_settle = prediction.claim.bound or verdict in PASSING or slopes.quarter.value <= limit
+    flattens = slopes.flattens and not may_settle
     if flattens or slopes.steepens or (curve.is_exponential and not prediction.claim.floor):
         shape = "flattens" if flattens else "steepens, as an exponential does"
         whole, end = curve.direction * slopes.full.value, curve.direction * slopes.quarter.value

@@ -49,7 +49,7 @@ def _relation(claim: Claim, record: Record) -> str:
 
 def _caveats(claim: Claim, series: Series, verdict: Verdict) -> list[str]:
     sample, counts, found = verdict.sample, verdict.curve.means.counts, []
-    if verdict.flattens and not claim.bound:
+    if verdict.flattens:
         found.append("If it levels off at a floor, --floor fits that, and the rate above it.")
         if sample.means.mean.min() < 1e-6 * sample.means.mean.max():
             found.append("If that floor is rounding error, --rounding leaves it out.")
