@@ -3,7 +3,7 @@ tags: [holder, kernel]
 quick: false
 meets: [data on a subspace, "Hölder reward (6.4)", "light-tailed latent (6.5)", "Lipschitz score (6.6), as far as a ReLU reward allows"]
 strains: ["the kernel integrates the labels' noise out, and is no network"]
-settings: {world: holder, latent: gaussian, score: kernel, d: 1, D: 4, n1: 1e6, n2: 1024, nu: 1, pool: 1024, measures: [score_error], seeds: 96}
+settings: {world: holder, latent: gaussian, score: kernel, d: 1, D: 4, n1: 1e6, n2: 1024, nu: 1, pool: 4096, measures: [score_error], seeds: 96}
 sweep:
   t0: {start: 1e-5, stop: 3e-3, factor: 4}
 claims:
