@@ -6,7 +6,7 @@ python benchmarks/training_checks.py
 import numpy as np
 import pandas as pd
 
-from sims.analysis.training import CHECKS, judge_check
+from sims.studies.training import CHECKS, judge_check
 
 TRIALS = 200
 # A slope, the relative noise of one run, and the replicates. Reruns are independent, which is the worst case.

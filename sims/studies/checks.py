@@ -7,17 +7,18 @@ import numpy as np
 import pandas as pd
 
 from rcgdm.declarations import Traits
-from sims.analysis.claims import Claim, Series
-from sims.analysis.training import CHECKS, after_checks, judge_check, no_figure, weakest
 from sims.analysis.verdict import Record
 from sims.lab.building import build
 from sims.lab.settings import Part, Setting
 from sims.schema import CELL
 from sims.studies.cells import Cell
+from sims.studies.claims import StudyClaim
 from sims.studies.learners import SIZES, names_in, size_in
+from sims.studies.training import CHECKS, after_checks, judge_check, no_figure, weakest
 from sims.sweeps.compose import Composer
 from sims.sweeps.modules import OURS
 from sims.sweeps.source import Sources
+from sims.tables.layout import Series
 
 FEWEST = 4  # points for each latent dimension. With fewer, any learner fails, which shows nothing.
 
@@ -72,7 +73,7 @@ def plan_checks(
 
 
 def checked(
-    verdict: Record, claim: Claim, series: Series, reruns: list[Rerun], table: pd.DataFrame
+    verdict: Record, claim: StudyClaim, series: Series, reruns: list[Rerun], table: pd.DataFrame
 ) -> Record:
     """The verdict after its checks. `table` has the rows of the changed settings."""
     if verdict["slope"] is None:
@@ -92,7 +93,7 @@ def checked(
     return after_checks(verdict, {name: weakest(ends) for name, ends in found.items()})
 
 
-def _judged(rerun: Rerun, claim: Claim, series: Series, table: pd.DataFrame, slope: float) -> Record:
+def _judged(rerun: Rerun, claim: StudyClaim, series: Series, table: pd.DataFrame, slope: float) -> Record:
     if rerun.obstacle:
         return no_figure(rerun.obstacle)
     usual = series.rows.merge(rerun.usual[CELL].drop_duplicates())
@@ -107,7 +108,7 @@ def _judged(rerun: Rerun, claim: Claim, series: Series, table: pd.DataFrame, slo
     return judge_check(rerun.check, after, before, slope)
 
 
-def _slope_in_size(verdict: Record, claim: Claim, series: Series, size: str) -> float:
+def _slope_in_size(verdict: Record, claim: StudyClaim, series: Series, size: str) -> float:
     """The metric's slope in n, where the verdict's may be in a power of n, or that of metric over bound."""
 
     def slope_of(formula: str) -> float:

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from sims.analysis.claims import Claim
 from sims.analysis.compare import compare
 from sims.analysis.verdict import Record
+from sims.studies.claims import StudyClaim
 from sims.tables.layout import Series
 
 Judged = tuple[Series, Record]
 
 
-def compared(claim: Claim, judged: Sequence[Judged], methods: Sequence[str]) -> list[Record]:
+def compared(claim: StudyClaim, judged: Sequence[Judged], methods: Sequence[str]) -> list[Record]:
     """One claim's verdicts. Each that has a counterpart of an earlier method gains a `comparison` with it."""
     baselines: dict[str, Judged] = {}
     records = []
@@ -28,7 +28,7 @@ def compared(claim: Claim, judged: Sequence[Judged], methods: Sequence[str]) -> 
     return records
 
 
-def _comparison(claim: Claim, series: Series, baseline: Series, variable: str) -> Record:
+def _comparison(claim: StudyClaim, series: Series, baseline: Series, variable: str) -> Record:
     """The methods run through the same points in the same order, so the baseline's sizes serve for both.
 
     That pairs them also where the variable is measured, and so differs a little between methods.

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from importlib.resources import files
 from pathlib import Path
 
-from sims.analysis.claims import is_closed_form
 from sims.analysis.verdict import Record
+from sims.studies.claims import is_closed_form
 from sims.studies.kinds import kind_of
 from sims.studies.labels import is_named_override
 from sims.studies.study import LOOSE, LOOSE_TITLE, PAPER, Pack

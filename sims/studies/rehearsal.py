@@ -8,18 +8,18 @@ import pandas as pd
 from rcgdm.errors import InputError
 from rcgdm.formula import columns_in
 from sims.analysis.claim import as_tuple
-from sims.analysis.claims import Claim
 from sims.analysis.verdict import Record
 from sims.lab.settings import Setting
 from sims.measures.standard import COLUMNS
 from sims.schema import RECORDS, is_setting
+from sims.studies.claims import StudyClaim
 from sims.sweeps.measures import declared_columns
 from sims.tables.layout import Series
 
 MADE_UP = 0.5  # the value of every measure
 
 
-def rehearse(claim: Claim, all_series: Sequence[Series], settings: Sequence[Setting]) -> list[Record]:
+def rehearse(claim: StudyClaim, all_series: Sequence[Series], settings: Sequence[Setting]) -> list[Record]:
     """The series hold one row for each setting and target, with no measures."""
     choices = {tuple(part.name for part in setting.measures): setting for setting in settings}
     declared = [declared_columns(setting) for setting in choices.values()]
@@ -42,7 +42,7 @@ def rehearse(claim: Claim, all_series: Sequence[Series], settings: Sequence[Sett
     return records
 
 
-def names_in(claim: Claim, rows: pd.DataFrame) -> list[str]:
+def names_in(claim: StudyClaim, rows: pd.DataFrame) -> list[str]:
     """The names in a claim's formulas that these rows have no column for."""
     found = re.findall(r"`([^`]+)`|\b([^\W\d][\w.]*)", " ".join(claim.formulas))
     names = dict.fromkeys(quoted or plain for quoted, plain in found)

@@ -10,13 +10,13 @@ from typing import Any, Self
 import pandas as pd
 
 from rcgdm.errors import InputError
-from sims.analysis.claims import Claim, Series
 from sims.analysis.verdict import Record
 from sims.lab.settings import Setting
 from sims.schema import CELL, ROW
 from sims.studies import labels
 from sims.studies.cells import Cell, cells_of, method_keys, name_of
 from sims.studies.checks import Rerun, checked, plan_checks
+from sims.studies.claims import StudyClaim
 from sims.studies.learners import WORLD, fixed, learners_of
 from sims.studies.methods import compared
 from sims.studies.records import RunKey
@@ -26,6 +26,7 @@ from sims.sweeps.compose import Composer
 from sims.sweeps.keywords import Request, parse
 from sims.sweeps.live import is_live
 from sims.sweeps.overrides import key_of, text_of
+from sims.tables.layout import Series
 
 Place = tuple[int, int, str]  # of a claim in its study, and of a series in its claim, with a variable
 
@@ -132,37 +133,37 @@ class StudyRun:
             for variable in series.variables
         }
 
-    def _learners(self, claim: Claim, variable: str, series: Series) -> list[str]:
+    def _learners(self, claim: StudyClaim, variable: str, series: Series) -> list[str]:
         return [*self.study.learned] or learners_of(claim.metric, variable, series.rows)
 
     @cached_property
     def _reruns(self) -> dict[Place, list[Rerun]]:
-        """Neither a control nor an identity credits anything to the data, so they get no checks."""
+        """A control or an identity credits nothing to the data, and a saturated error meets no equality."""
         cells, found = {(c.setting.id, a): c for c in self.cells for a in c.setting.a}, {}
         for place, (series, learners) in self._curves.items():
             claim = self.study.claims[place[0]]
-            if not (self.study.control or claim.kind or claim.schedules_own):
+            if not (self.study.control or claim.kind or claim.schedules_own or claim.equals):
                 found[place] = plan_checks(series, place[2], learners, cells, self.compose)
         return found
 
     def _checked(
-        self, verdict: Record, claim: Claim, series: Series, places: tuple[int, int], table: pd.DataFrame
+        self, verdict: Record, claim: StudyClaim, series: Series, places: tuple[int, int], table: pd.DataFrame
     ) -> Record:
         place = (*places, verdict["variable"])
         (planned, learners), reruns = self._curves[place], self._reruns.get(place)
         verdict = verdict | {"learner": fixed(planned.rows, learners), "world": fixed(planned.rows, WORLD)}
         return checked(verdict, claim, series, reruns, table) if reruns else verdict
 
-    def _methods(self, claim: Claim) -> tuple[str, ...]:
+    def _methods(self, claim: StudyClaim) -> tuple[str, ...]:
         """The columns that tell the compared methods apart, unless the claim picks one of them itself."""
         picked = claim.where if isinstance(claim.where, dict) else {}
         keys = map(key_of, method_keys(self.study, self.profile, self.request))
         return tuple(key for key in keys if key not in picked or isinstance(picked[key], list))
 
-    def _series(self, claim: Claim, rows: pd.DataFrame) -> list[Series]:
+    def _series(self, claim: StudyClaim, rows: pd.DataFrame) -> list[Series]:
         return claim.series(rows, self._methods(claim))
 
-    def _record(self, claim: Claim, verdict: Record) -> Record:
+    def _record(self, claim: StudyClaim, verdict: Record) -> Record:
         study, pack = self.study, self.study.pack
         about = study.model_dump(include={"title", "control", "controls", "meets", "strains"}, mode="json")
         if self.overrides:  # the study vouches for its own settings alone
@@ -200,7 +201,7 @@ class StudyRun:
         return _identities(written) == _identities(self.cells)
 
     @contextmanager
-    def _blaming(self, claim: Claim) -> Iterator[None]:
+    def _blaming(self, claim: StudyClaim) -> Iterator[None]:
         try:
             yield
         except InputError as error:

@@ -8,8 +8,8 @@ from pydantic import Field, model_validator
 from rcgdm.errors import InputError
 from rcgdm.formula import evaluate
 from rcgdm.options import Options
-from sims.analysis.claims import Claim
 from sims.schema import PARTS
+from sims.studies.claims import StudyClaim
 
 PAPER = "rcgdm"  # the pack of the paper that this project is about
 LOOSE = "user"  # the pack of a user's studies that lie directly in `study/`
@@ -46,7 +46,7 @@ class Pack(Options):
         about = self.model_dump(include={"source", "marks", "measures", "typeset"})
         return {"title": self.title or self.name, **about, **texts}
 
-    def citation(self, claim: Claim) -> str:
+    def citation(self, claim: StudyClaim) -> str:
         return self.sources.get(claim.source, claim.source) or self.source
 
 
@@ -124,7 +124,7 @@ class Fault(Profiles):
         designs = (self, self.full, *self.paths.values())
         return {key for design in designs for key in (*design.settings, *design.derive)} - {"seeds"}
 
-    def claim_for(self, claim: Claim) -> Claim | None:
+    def claim_for(self, claim: StudyClaim) -> StudyClaim | None:
         is_named = not self.cases or bool({claim.case, claim.claim} & {*self.cases})
         if not is_named or claim.kind or claim.schedules_own or claim.finding:
             return None
@@ -153,7 +153,7 @@ class Study(Profiles):
     tags: tuple[str, ...] = ()
     keeps: tuple[str, ...] = ()  # the study is about its own choice of these parts
     paths: dict[str, Profiles] = Field(default_factory=dict)  # several sweeps, each laid over the design
-    claims: tuple[Claim, ...] = ()
+    claims: tuple[StudyClaim, ...] = ()
     control: bool = False  # the estimator is wrong on purpose, and every claim must come out violated
     controls: tuple[str, ...] = ()  # the control studies that run with this one
     faults: tuple[Fault, ...] = ()  # further controls, which are this study itself made wrong

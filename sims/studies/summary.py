@@ -68,7 +68,8 @@ class Line:
 
     @property
     def rate(self) -> str:
-        metric = f"{self.first['metric']} / bound" if self.first["bound"] else self.first["metric"]
+        over = " / claimed value" if self.first.get("equals") else " / bound" if self.first["bound"] else ""
+        metric = self.first["metric"] + over
         rate = f"{metric} vs {self.first['variable']}"
         return f"{rate} ({self.setting})" if self.setting else rate
 

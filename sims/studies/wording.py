@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sims.analysis.rule import PASSING
-from sims.analysis.training import CHECKS
 from sims.analysis.verdict import Record
 from sims.studies.study import PAPER
+from sims.studies.training import CHECKS
 
 VERDICTS = {
     "tight": "the measured slope is the predicted one, within the margin",
@@ -84,7 +84,7 @@ def result(verdict: Record) -> tuple[str, str]:
     if not verdict.get("constant"):
         return number(verdict["predicted"]), measured(verdict)
     largest = "no ratio" if verdict["ratio"] is None else f"ratio up to {verdict['ratio']:.3g}"
-    return f"≤ {verdict['constant']:g}", largest
+    return f"1 ± {verdict['within']:g}" if verdict.get("equals") else f"≤ {verdict['constant']:g}", largest
 
 
 def kind_name(verdict: Record) -> str:
@@ -156,6 +156,8 @@ def details(verdict: Record) -> list[str]:
     sentences = []
     if verdict.get("ratio") is not None and not verdict.get("constant"):
         sentences.append(f"The measured value is at most {verdict['ratio']:.3g} times the bound.")
+    if floor := verdict.get("floor"):
+        sentences.append(f"The rate is that above a floor of {_ratio(floor)}.")
     if verdict["schedules_own"]:
         sentences.append("The slope is the schedule's own.")
     return [sentence for sentence in (*sentences, *checks(verdict), comparison(verdict)) if sentence]

@@ -13,9 +13,9 @@ import yaml
 import sims
 from rcgdm.data import LinearReward
 from rcgdm.rewards.linear import Ridge
-from sims.analysis.training import after_checks, judge_check
 from sims.studies.packs import all_studies
 from sims.studies.runs import StudyRun
+from sims.studies.training import after_checks, judge_check
 from sims.sweeps.compose import composer
 from sims.sweeps.store import Store, study_rows
 

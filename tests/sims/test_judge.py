@@ -13,9 +13,9 @@ from scipy.integrate import simpson
 from scipy.optimize import curve_fit
 
 import sims
-from sims.analysis.claims import Claim
 from sims.analysis.rule import PASSING
 from sims.plots import rate
+from sims.studies.claims import StudyClaim
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -29,7 +29,7 @@ def ours(name, values, metric, noise=0.01, seeds=8):
 
 
 def claimed(rows, **fields):
-    claim = Claim(claim=1, statement="", mark="stated", metric="e1", **fields)
+    claim = StudyClaim(claim=1, statement="", mark="stated", metric="e1", **fields)
     (record,) = (record for series in claim.series(rows) for record in claim.verdicts(series))
     json.dumps(record, allow_nan=False)
     return record
@@ -215,7 +215,7 @@ def test_a_level_has_its_tolerance_and_is_judged_at_a_variable_of_0():
 )
 def test_fields_that_do_not_go_together_are_refused(fields):
     with pytest.raises(ValidationError):
-        Claim(claim=1, statement="", mark="stated", metric="e1", variable="a", **fields)
+        StudyClaim(claim=1, statement="", mark="stated", metric="e1", variable="a", **fields)
 
 
 def test_nearly_equal_sizes_and_a_far_prediction_do_not_stretch_the_axes():

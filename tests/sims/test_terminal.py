@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sims.analysis.claims import Claim
 from sims.report.terminal import print_studies, print_verdicts
+from sims.studies.claims import StudyClaim
 from sims.studies.kinds import with_kinds
 from sims.studies.records import load_verdicts
 from sims.studies.study import Study
@@ -21,7 +21,7 @@ def verdicts(slopes=(-0.5,), control=False, **claim):
     rows = cells.to_frame(index=False, name=["d", "n2", "replicate"]).assign(a=1, status="ok")
     rows = rows.assign(e1=rows["n2"] ** np.take(slopes, rows["d"]), setting=rows["n2"])
     fields = {"claim": 1, "statement": "It falls.", "mark": "derived", "by": ["d"], **claim}
-    claim = Claim(metric="e1", variable="n2", exponent=-0.5, **fields)
+    claim = StudyClaim(metric="e1", variable="n2", exponent=-0.5, **fields)
     judged = [verdict for series in claim.series(rows) for verdict in claim.verdicts(series)]
     return with_kinds([EXAMPLE | verdict | {"control": control} for verdict in judged])
 

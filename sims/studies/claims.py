@@ -10,8 +10,7 @@ from pydantic import Field, model_validator
 
 from rcgdm.errors import InputError
 from rcgdm.formula import holds
-from sims.analysis import claim as plain
-from sims.analysis.claim import as_tuple
+from sims.analysis.claim import Claim, as_tuple
 from sims.analysis.judge import judge
 from sims.analysis.verdict import Record, Verdict
 from sims.schema import ROW, is_setting
@@ -22,7 +21,7 @@ SHOWN = {"claim", "statement", "metric", "bound", "constant", "mark", "caveat", 
 SHOWN |= {"kind", "schedules_own", "headline"}
 
 
-class Claim(plain.Claim):
+class StudyClaim(Claim):
     """One entry in a study's `claims`. docs/studies.md explains each field."""
 
     claim: int | str
