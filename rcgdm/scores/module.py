@@ -165,7 +165,8 @@ class FromModule(Training):
 
     def _optimiser(self, weights: list[nn.Parameter]) -> torch.optim.Optimizer:
         """A learning rate that the optimiser was given takes the place of `rate`."""
-        make: Any = self.optimiser or partial(torch.optim.Adam, betas=(0.9, 0.99))
+        fused = all(weight.is_floating_point() and weight.is_contiguous() for weight in weights)
+        make: Any = self.optimiser or partial(torch.optim.Adam, betas=(0.9, 0.99), fused=fused)
         takes_rate = "lr" in inspect.signature(make).parameters and "lr" not in getattr(make, "keywords", {})
         return make(weights, **{"lr": self.rate} if takes_rate else {})
 

@@ -183,8 +183,9 @@ def _state(value: Any) -> Iterator[Any]:
         options = {name: option for name, option in vars(value).items() if name != "device"}
         yield options, value.__pydantic_private__, value.__pydantic_extra__
     else:
+        attributes = getattr(value, "__dict__", {})  # first, as a partial's pickle shows whether it was read
         reduce = copyreg.dispatch_table.get(type(value))  # type: ignore[call-overload]
         recipe = reduce(value) if reduce else value.__reduce_ex__(4)
         for item in [recipe] if isinstance(recipe, str) else recipe:
             yield list(item) if isinstance(item, Iterator) else item
-        yield getattr(value, "__dict__", {}).get("__wrapped__")  # pickle may know a wrapper by its name alone
+        yield attributes.get("__wrapped__")  # pickle may know a wrapper by its name alone

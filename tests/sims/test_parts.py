@@ -1,5 +1,6 @@
 """Processes, supports, steering and a=null, each against a route of its own."""
 
+from functools import partial
 from itertools import pairwise
 from typing import ClassVar
 
@@ -11,12 +12,14 @@ from scipy import stats
 from rcgdm.data import MomentData
 from rcgdm.errors import InputError
 from rcgdm.rewards.linear import Ridge
+from rcgdm.scores.module import FromModule
 from sims.lab.building import build
 from sims.lab.experiment import Experiment
 from sims.lab.parts import Parts
 from sims.measures import standard
 from sims.measures.sliced import Sliced
 from sims.sweeps.compose import composer
+from sims.sweeps.live import live_part
 from sims.worlds.latents import GaussianLatent, UniformLatent
 from sims.worlds.supports import Support
 
@@ -252,8 +255,6 @@ def tiny(D):
     ],
 )
 def test_a_tasks_score_and_reward_can_be_differentiated(lab, values):
-    from rcgdm.scores.module import FromModule
-
     if values == {"score": "module"}:
         values = {"score": FromModule(network=tiny, predicts="velocity", steps=5)}
     trial = lab(steer=Differentiates(), samples=64, **values)
@@ -285,6 +286,13 @@ def test_sliced_is_the_distance_between_two_gaussians_and_its_floor_falls_as_a_r
     few, many = (Sliced()(lab(tuple(range(24)), score="oracle", samples=n)) for n in (64, 1024))
     assert few["sliced_floor"].mean() / many["sliced_floor"].mean() == pytest.approx(4, rel=0.2)
     assert many["sliced"].mean() == pytest.approx(many["sliced_floor"].mean(), rel=0.2)
+
+
+def test_a_live_module_with_its_own_optimiser_has_one_version_at_every_target(compose):
+    optimiser = partial(torch.optim.SGD, momentum=0.9)
+    part = live_part(FromModule(network=torch.nn.Identity, predicts="noise", optimiser=optimiser))
+    first, second = (compose.setting({"score": part, "score.steps": 5, "a": a}) for a in (0, 1))
+    assert first.score.fingerprint == second.score.fingerprint
 
 
 def test_settings_keep_the_ids_that_they_had_before_these_parts(compose):
