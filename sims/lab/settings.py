@@ -169,20 +169,15 @@ class Setting(Options):
         return whole
 
     @cached_property
-    def classes(self) -> tuple[str, ...]:
-        chosen = ((part.name, str(part.config.get("_target_"))) for part in (getattr(self, g) for g in PARTS))
-        return tuple(target for name, target in chosen if (name, target) not in BUILT_IN)
-
-    @cached_property
     def id(self) -> str:
         whole = {k: json.dumps(v) if isinstance(v, list | dict) else v for k, v in self._whole.items()}
         # 1000 and 1e3 are one setting. The letter keeps tables from reading the id as a number.
         whole = {k: int(v) if isinstance(v, float) and v.is_integer() else v for k, v in whole.items()}
         # A setting that was added later counts only once it is used, so that old rows keep their ids.
         whole = {k: v for k, v in whole.items() if (k, v) not in UNUSED}
-        return (
-            "s" + hashlib.sha256(json.dumps([whole, self.classes], sort_keys=True).encode()).hexdigest()[:15]
-        )
+        chosen = ((part.name, str(part.config.get("_target_"))) for part in (getattr(self, g) for g in PARTS))
+        classes = [target for name, target in chosen if (name, target) not in BUILT_IN]
+        return "s" + hashlib.sha256(json.dumps([whole, classes], sort_keys=True).encode()).hexdigest()[:15]
 
 
 def unknown_setting(name: str) -> str:

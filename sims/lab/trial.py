@@ -54,12 +54,12 @@ class Trial:
     @cached_property
     def target(self) -> TrialLaw:
         """P_a, the true law of x given the label."""
-        return self._true_law(0.0)
+        return self._given(self.true_score.law(self.label, 0.0))
 
     @cached_property
     def stopped(self) -> TrialLaw:
         """The true law at t0."""
-        return self._true_law(self.setting.t0)
+        return self._given(self.true_score.law(self.label, self.setting.t0))
 
     @cached_property
     def solved(self) -> TrialLaw:
@@ -76,7 +76,7 @@ class Trial:
             return self.solved
         if isinstance(score, AffineScore) and backward.record is not None and not self.algorithm.steers:
             return self._given(backward.moved_gaussian(score, self.label, since=T))
-        return self._given(self._pushed(score, self._true_law(T).exact))
+        return self._given(self._pushed(score, self._given(score.law(self.label, T)).exact))
 
     @cached_property
     def generated(self) -> TrialLaw:
@@ -94,9 +94,6 @@ class Trial:
             return law.sample(count, streams)
 
         return self._given(law, draw, lambda: self._pushed(score))
-
-    def _true_law(self, t: float) -> TrialLaw:
-        return self._given(self.true_score.law(self.label, t))
 
     def _given(self, law: Law, draw: Callable | None = None, push: Callable | None = None) -> TrialLaw:
         kind, n = CurvedLaw if self.world.support.curved else TrialLaw, self.setting.samples

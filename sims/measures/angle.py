@@ -15,4 +15,5 @@ class Angle:
         if V is None:
             return {"angle": np.full(len(trial.streams), np.nan)}
         # Unlike the definition, this form of it does not cancel when the angle is tiny.
-        return {"angle": 2 * np.sum(world.off_span(V[..., : world.rank].mT) ** 2, axis=(1, 2))}
+        axes = V[..., : world.rank].mT
+        return {"angle": 2 * np.sum((axes - world.embed(world.coordinates(axes))) ** 2, axis=(1, 2))}

@@ -60,10 +60,6 @@ class World:
         """x∥, the nearest point of the support."""
         return self.embed(self.support.nearest(self.coordinates(x)))
 
-    def off_span(self, x: Array) -> Array:
-        """x − AAᵀx, which on a flat support is x⊥."""
-        return x - self.embed(self.coordinates(x))
-
     def off_support(self, x: Array) -> Array:
         """x⊥ = x − x∥"""
         return x - self.project(x)
