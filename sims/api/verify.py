@@ -67,6 +67,7 @@ def run_studies(words: Sequence[str], config_dir: str | Path | None, keywords: M
         studies, notices = _chosen(names, known, profile, request)
         folder = None if config_dir is None else str(config_dir)
         runs = [StudyRun(s, compose, profile, _request_for(s, studies, request), folder) for s in studies]
+        runs = [run for run in runs if _suits(run, notices)]
 
         # Everything that can be refused is refused here, before any work.
         rehearsed = with_kinds([record for run in runs for record in run.rehearsal()])
@@ -143,6 +144,17 @@ def _request_for(study: Study, studies: Sequence[Study], request: Request) -> Re
 
         return Request(kept(plain), kept(request.values), kept(axes))
     return Request({key: line for key, line in plain.items() if key in (*PLACEMENT, "seed")}, {}, {})
+
+
+def _suits(run: StudyRun, notices: list[str]) -> bool:
+    """A fault that cannot be put into the user's settings is left out, and its claims stay untested."""
+    try:
+        return bool(not run.study.fault or run.rehearsal())
+    except InputError as error:
+        if not any(map(labels.is_named_override, run.words)):
+            raise
+        notices.append(f"The control {run.study.address} is left out: {error}")
+        return False
 
 
 def _launcher(compose: Composer, runs: Sequence[StudyRun], request: Request) -> Launcher:

@@ -11,10 +11,11 @@ SIZES = {"score": "n1", "reward": "n2"}  # the data that each learner gets
 GIVEN = ("oracle", "perturbed")  # the scores that are made from the true one
 OF_THE_REWARD = {"e1", "E1", "mse_ratio"}
 OF_THE_SCORE = {"angle", "off_support", "e2", "E2", "e3", "e2_learn", "variance"}
-OF_THE_SCORE |= {"tv", "tv_learn", "kl", "w2", "score_error", "score_risk"}
-OF_NEITHER = {"e0", "shift", "chi2", "ess", "evaluations", "true_variance"}
+OF_THE_SCORE |= {"tv", "tv_learn", "kl", "w2", "score_error", "score_risk", "sliced"}
+OF_NEITHER = {"e0", "shift", "chi2", "ess", "evaluations", "true_variance", "sliced_floor"}
 WITH_THE_TRUE_SCORE = ("_stop", "_solver", "_steps", "_start")
-WORLD = ("world", "latent", "labels", "support", "d", "world.alpha", "latent.smoothness", "nu", "ambient")
+WORLD = ["world", "latent", "labels", "support", "process", "d", "nu", "ambient"]
+WORLD += ["world.alpha", "latent.smoothness"]
 
 
 def names_in(formula: str) -> list[str]:

@@ -28,6 +28,8 @@ from sims.sweeps.live import is_live
 from sims.sweeps.overrides import key_of, text_of
 from sims.tables.layout import Series
 
+ALGORITHM_1 = {"process": "ou", "steer": "condition", "conditioned": True}
+ALGORITHM_1 |= {"guidance": 0, "denoise": False, "correct": False}
 Place = tuple[int, int, str]  # of a claim in its study, and of a series in its claim, with a variable
 
 
@@ -48,12 +50,16 @@ class StudyRun:
     @cached_property
     def cells(self) -> list[Cell]:
         cells = cells_of(self.study, self.compose, self.profile, self.request)
-        is_improved = any(c.setting.guidance or c.setting.denoise or c.setting.correct for c in cells)
-        if is_improved and self.study.claims and self.study.pack.name == PAPER:
-            raise InputError(
-                "This paper's claims are about plain Algorithm 1, so guidance, denoise and correct must be "
-                "off. A study of your own may use them."
-            )
+        if self.study.pack.name == PAPER:
+            plain = ALGORITHM_1 if self.study.claims else {"process": "ou"}
+            if changed := [
+                key for key, value in plain.items() if any(c.setting.columns[key] != value for c in cells)
+            ]:
+                name = changed[0].replace("conditioned", "a=null")
+                raise InputError(
+                    f"This paper's studies are about plain Algorithm 1, so leave {name} out. A study of your "
+                    "own may use it."
+                )
         return cells
 
     @property
@@ -70,10 +76,14 @@ class StudyRun:
         files = {
             f"--config-dir:{name}" for setting in self.settings for name in self.compose.shadowed(setting)
         }
-        named = [word for word in _words(self.request) if labels.is_named_override(word)]
+        named = [word for word in self.words if labels.is_named_override(word)]
         if named and not any(word.startswith("measure.") for word in named) and self._is_as_written():
             named = []
         return [*named, *sorted(files)]
+
+    @property
+    def words(self) -> list[str]:
+        return _words(self.request)
 
     @property
     def key(self) -> RunKey:
@@ -186,7 +196,7 @@ class StudyRun:
     def _command(self) -> str:
         """What reproduces the verdicts, anywhere."""
         request, address = self.request, self.study.address
-        words = [f"profile={self.profile}", *(w for w in _words(request) if not labels.is_placement(w))]
+        words = [f"profile={self.profile}", *(w for w in self.words if not labels.is_placement(w))]
         if request.values or any(is_live(value) for axis in request.axes.values() for value in axis):
             return f"sims.verify({address!r}) in Python, with {' '.join(words)}"
         folder = ["--config-dir", self.config_dir] if self.config_dir else []

@@ -228,6 +228,17 @@ def test_a_fault_is_put_into_each_curve_and_into_the_users_own_method(shell):
     assert set(found["kind"]) == {"test"} and all("Mine" in own["reward"] for own in found["learner"])
 
 
+def test_a_fault_that_does_not_suit_the_users_settings_is_left_out(shell):
+    write_study(**LABELS, faults=[{"name": "few", "title": "few", "derive": {"starve_n2": "n2 / 1000"}}])
+    assert "mine-few is left out" in shell(f"{VERIFY} mine n2=500,1e4,1e5,1e6,1e7").stderr
+    assert [v["kind"] for v in records()] == ["untested"]
+
+
+@pytest.mark.parametrize("word", ["process=ve", "a=null", "denoise=true"])
+def test_the_papers_claims_are_about_its_own_algorithm(shell, word):
+    assert "plain Algorithm 1" in shell(f"verify labels {word} out=out", status=2).stderr
+
+
 def test_a_fault_that_does_not_show_in_a_users_method_leaves_it_untested_and_is_no_alarm(shell):
     write_study(**LABELS, faults=[{"name": "heavy", "title": "a penalty", "derive": {"lam": "n2^0.7"}}])
     found = sims.verify("mine", reward=Ridge(lam=2), config_dir="lab", out="out")

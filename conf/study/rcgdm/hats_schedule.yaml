@@ -23,7 +23,7 @@ faults:
     title: always 256 designs
     cases: [the paper's bound]
     sweep: {n1: {start: 2^8, stop: 2^16, factor: 4}}
-    derive: {starve_n1: n1 / 256, seeds: 32 / d}
+    derive: {starve_n1: ceil(n1 / 256), seeds: 32 / d}
   - name: few
     title: only √n1 designs
     cases: [linear pieces, a window over the labels]

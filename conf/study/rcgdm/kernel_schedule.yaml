@@ -26,7 +26,7 @@ faults:
   - name: frozen
     title: always a million designs
     cases: [the paper's bound]
-    derive: {starve_n1: n1 / 1e6, seeds: "ceil(24 / d)"}
+    derive: {starve_n1: ceil(n1 / 1e6), seeds: "ceil(24 / d)"}
 claims:
   - claim: 12
     statement: With t0 ∝ n1^(−2/(3(d+6))), the on-support error falls at that same rate.

@@ -12,7 +12,7 @@ derive:
 faults:
   - name: frozen
     title: always 32 designs
-    derive: {starve_n1: n1 / 32}
+    derive: {starve_n1: ceil(n1 / 32)}
 claims:
   - claim: 25
     case: by gradient descent

@@ -31,11 +31,11 @@ faults:
   - name: frozen_n1
     title: always 64 designs
     cases: [a sharper bound, its two parts]
-    paths: {both: {settings: {seeds: 32}, derive: {starve_n1: n1 / 64}}}
+    paths: {both: {settings: {seeds: 32}, derive: {starve_n1: ceil(n1 / 64)}}}
   - name: frozen_n2
     title: always 64 labels
     cases: [a sharper bound, its two parts]
-    paths: {both: {settings: {seeds: 32}, derive: {starve_n2: n2 / 64}}}
+    paths: {both: {settings: {seeds: 32}, derive: {starve_n2: ceil(n2 / 64)}}}
 claims:
   - &whole
     claim: 26
