@@ -59,8 +59,9 @@ class PointTruth:
         ratio, total = shifted.value / labelled.value, terms.sum(axis=1)
         influence = terms - 2 * total[:, None] * points.weights  # the weights' sum is estimated too
         chi2_se = error_of_sum(influence - influence.mean(axis=1, keepdims=True), points.on_grid)
-        # A sum that a few points carry estimates nothing, and its integral may well diverge.
-        withheld = np.where(effective_size(terms / total[:, None]) < 20, np.nan, 0)
+        # A sum that a few random points carry estimates nothing, but a few nodes integrate a narrow peak.
+        fewest = 4 if points.on_grid else 20
+        withheld = np.where(effective_size(terms / total[:, None]) < fewest, np.nan, 0)
         return Conditioned(
             predicted=points.mean(points.predicted),
             reward=points.mean(points.rewards),

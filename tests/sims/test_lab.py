@@ -292,6 +292,15 @@ def test_a_chi2_that_a_few_points_carry_is_withheld(lab):
     assert np.isnan(row["chi2"]) and np.isfinite(row["e1"])
 
 
+def test_a_few_nodes_give_the_chi2_of_a_narrow_target(lab):
+    experiment = lab(d=1, D=2, nu=0.004, score="kernel")
+    slope = experiment.model.reward(experiment.world.A.mT).item()
+    variance = 0.004**2 / (slope**2 + 0.004**2)  # P_0 is N(0, variance), and the labelled law is N(0, 1)
+    row = experiment.measure(0.0)
+    assert row["ess"][0] < 20
+    assert row["chi2"][0] == pytest.approx((variance * (2 - variance)) ** -0.5 - 1, rel=1e-4)
+
+
 def test_a_learner_too_big_for_memory_is_refused(lab):
     with pytest.raises(InputError, match="lower n2"):
         lab(world="holder", labels="preference", n2=2**20, alpha=0.5, d=4)
