@@ -31,7 +31,7 @@ CODE = re.compile(r"(?i:(.*[ _.-])?(c?id|code|sku|cas|lot|no\.?|nr\.?|#))|.*[a-z
 DATE = r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4})([ T]\d\d?:.*)?"
 TAG = r"\d+(\.0)?|[A-Z]|[A-Za-z]+[ _-]?\d+"
 ROWS = 320  # that the test looks at
-EVIDENCE = 3.5  # the logarithm of the likelihood ratio from which the reward depends on a column
+EVIDENCE = 5.0  # the logarithm of the likelihood ratio from which the reward depends on a column
 
 
 def is_whole(cells: pd.Series) -> bool:
@@ -104,7 +104,7 @@ def refuse_influential(
 
     if names := [name for name in suspects if gain(name) > evidence(K) + EVIDENCE]:
         looks = ", ".join(f"{name!r} ({suspects[name]})" for name in names)
-        raise _ambiguous(f"The reward depends on what looks like metadata: {looks}", table[names])
+        raise ambiguous(f"The reward depends on what looks like metadata: {looks}", table[names])
 
 
 def _alike(cells: pd.Series, designs: Array) -> Iterator[Array]:
@@ -116,13 +116,9 @@ def _alike(cells: pd.Series, designs: Array) -> Iterator[Array]:
     codes = pd.factorize(cells, use_na_sentinel=False)[0]
     if np.any((same := np.equal.outer(codes, codes)) & np.not_equal.outer(designs, designs)):
         yield same * 1.0
-    words = cells.astype(str)
-    if words.str.fullmatch("[A-Z]{3,}").all() and words.str.len().nunique() == 1:  # perhaps sequences
-        letters = np.array([list(word) for word in words])
-        yield np.mean([np.equal.outer(site, site) for site in letters.T], axis=0)
 
 
-def _ambiguous(reason: str, columns: pd.DataFrame) -> InputError:
+def ambiguous(reason: str, columns: pd.DataFrame) -> InputError:
     def role(cells: pd.Series) -> str:
         if cells.dtype.kind in "iuf":
             return "integer" if is_whole(cells) else "number"
@@ -158,7 +154,7 @@ def computed(inputs: pd.DataFrame, roles: dict[Any, str], numbers: list[Any]) ->
         for names in (_dependent(ranks, 0.02), _dependent(logs, 0.01)):
             if (len(names) > 2 or (names and varied[names[-1]])) and not _dependent(table[names], 0.02):
                 reason = f"Column {names[-1]!r} follows from {listing(names[:-1])} in every row"
-                raise _ambiguous(reason, table[names[-1:]])
+                raise ambiguous(reason, table[names[-1:]])
     return found
 
 

@@ -41,7 +41,7 @@ def _outliers(encoding: Encoding, values: Array, y: Array, streams: Streams) -> 
     One that the other rows would put among the most extreme counts as the most extreme of those. If the other
     rows predict nothing, as on a dead landscape, then a lone hit is all that there is, and it counts in full.
     """
-    order, few = np.argsort(y), 2 + len(y) // 100
+    order, few = np.argsort(y), min(2 + len(y) // 100, 8)
     inner = order[few:-few]
     if len(np.unique(y[inner])) < 8:
         return {}

@@ -91,6 +91,9 @@ def _role(cells: pd.Series, of_designs: pd.Series) -> str | None:
         return "sequence"
     if len(numeric) == len(distinct) and not padded.any():
         return "number"
+    capitals = distinct.str.fullmatch("[A-Z]{3,}").all() and distinct.str.len().nunique() == 1
+    if capitals and len(distinct) > 10 and repeats <= 0.15:
+        raise metadata.ambiguous(f"Column {cells.name!r} may hold names or sequences", cells.to_frame())
     marked = distinct.str.fullmatch(rf"[$€£] ?{NUMBER}|{NUMBER}( [^\d\s]{{1,8}}|[%°$€£]\D?)")
     # 5mg could be a name like 12B, unless the other cells end in the same way.
     units = distinct.str.extract(rf"^{NUMBER} ?([^\W\d_]\S{{0,7}})$")[0].value_counts()

@@ -83,12 +83,16 @@ class Scale:
     warp: Warp = Warp()
     floor: Floor | None = None
     limits: tuple[float, float] = (-LARGEST, LARGEST)  # that no prediction passes
+    folds: bool = False  # whether a size that would pass 0 rises again, as an absolute difference does
 
     @classmethod
     def fit(cls, y: Array, direction: float, warp: Warp, floor: Floor | None = None) -> "Scale":
         worst = direction * floor.threshold if floor else -np.inf
         warped = warp(direction * np.maximum(direction * y, worst))
-        return cls(float(warped.mean()), direction * float(warped.std()), warp, floor, possible_range(y))
+        limits = possible_range(y)
+        # Rows that pile up at 0 show that the outcome stays there.
+        folds = bool(limits[int(direction > 0)] == 0 and np.mean(np.abs(y) <= 0.01 * np.ptp(y)) < DEAD_SHARE)
+        return cls(float(warped.mean()), direction * float(warped.std()), warp, floor, limits, folds)
 
     @property
     def lowest_score(self) -> float | None:
@@ -115,7 +119,11 @@ class Scale:
     def summary(self, mean: Array, std: Array) -> tuple[Array, Array]:
         """The mean outcome of Gaussian scores, and an uncertainty of which ±1.96 hold 95% of the outcomes."""
         if self.warp.name == "linear":
-            return self.outcome(mean), abs(self.unit) * std
+            width = abs(self.unit) * std
+            if not self.folds:
+                return self.outcome(mean), width
+            size = np.abs(self.unbounded(mean)[:, None] + width[:, None] * NORMAL_QUANTILES).mean(axis=1)
+            return np.clip(-np.sign(self.unit) * size, *self.limits), width
         means, widths = [], []
         for part in np.array_split(np.arange(len(mean)), 1 + len(mean) // 4096):
             scores = mean[part, None] + std[part, None] * NORMAL_QUANTILES

@@ -73,8 +73,8 @@ def build(kind: Any, node: Any, tensors: dict[str, Array]) -> Any:
     if origin is UnionType:  # of dataclasses, which their fields tell apart
         kind = {frozenset(typing.get_type_hints(option)): option for option in arguments}[frozenset(node)]
     if dataclasses.is_dataclass(kind) and isinstance(kind, type):
-        hints = typing.get_type_hints(kind)
-        return kind(**{name: build(hint, node[name], tensors) for name, hint in hints.items()})
+        hints = typing.get_type_hints(kind).items()  # a field that the file lacks takes its default
+        return kind(**{name: build(hint, node[name], tensors) for name, hint in hints if name in node})
     if origin is tuple:
         return tuple(build(arguments[0], item, tensors) for item in node)
     if origin is dict:

@@ -403,3 +403,12 @@ def test_shift_and_distance_match_their_definitions():
     np.testing.assert_allclose(
         support.distance(x), np.linalg.norm(x[:, None] - rows, axis=2).min(axis=1), 1e-4
     )
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_size_folds_at_zero_unless_rows_pile_up_there(direction):
+    sizes = np.linspace(1, 30, 40)
+    scale = plausible_scales(-direction * sizes, direction)[0]
+    predicted = scale.summary(scale.score([6.0 * direction]), np.array([4 / abs(scale.unit)]))[0]
+    assert -direction * predicted == pytest.approx(scipy.stats.foldnorm(6 / 4, scale=4).mean(), rel=0.01)
+    assert not plausible_scales(-direction * np.maximum(sizes - 10, 0), direction)[0].folds
