@@ -8,6 +8,7 @@ from rcgdm.options import Options
 
 LIMITS = {"0": "0", "0.0": "0", "inf": "inf", "infinity": "inf"}
 Limit = Annotated[Literal["0", "inf"], BeforeValidator(lambda value: LIMITS.get(str(value).lower(), value))]
+Power = Annotated[float, Field(ge=-100, le=100)]
 
 
 class Claim(Options):
@@ -22,8 +23,8 @@ class Claim(Options):
     within: float = Field(0.05, gt=0, lt=1)  # the relative tolerance of `equals`
     floor: bool = False  # the exponents are those of the metric less a constant, which is fitted
     limit: Limit | tuple[Limit, ...] | None = None  # where the variables go
-    rounding: float = 0.0  # at or below this, the metric is rounding error
-    log_power: float | tuple[float, ...] = 0.0
+    rounding: float = Field(0.0, ge=0)  # at or below this, the metric is rounding error
+    log_power: Power | tuple[Power, ...] = 0.0
 
     @model_validator(mode="before")
     @classmethod
@@ -45,8 +46,8 @@ class Claim(Options):
             "has a floor, which goes with plain exponents": self.floor and (self.bound or self.log_power),
             "names a variable twice": len(set(as_tuple(self.variable))) < len(as_tuple(self.variable)),
         }
-        for field in ("log_power", "limit"):
-            is_listed = isinstance(values := getattr(self, field), tuple)
+        for field in ("exponent", "log_power", "limit"):
+            is_listed = isinstance(values := getattr(self, field), tuple) and len(values) > 0
             faults[f"needs one {field} for each variable"] = is_listed and len(values) != len(self.variables)
         if found := [fault for fault, is_there in faults.items() if is_there]:
             raise ValueError(f"{self.name} {found[0]}")

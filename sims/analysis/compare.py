@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rcgdm.errors import InputError
 from sims.analysis.curve import Curve
 from sims.analysis.means import Estimate, Replicated, jackknife
 from sims.analysis.rule import ROUNDING
@@ -64,10 +63,6 @@ def unanswered(reason: str) -> dict[str, Any]:
 
 def _means(runs: pd.DataFrame, column: str) -> Replicated:
     """One side's means, with a row for the other side's replicates too, so that both leave out the same."""
-    if runs.duplicated(["replicate", "x"]).any():
-        raise InputError(
-            "A replicate has several rows at one size, so rows are repeated or settings are mixed."
-        )
     grid = runs.pivot(index="replicate", columns="x", values=column).to_numpy(dtype=float)
     return Replicated(np.nan_to_num(grid), ~np.isnan(grid))
 

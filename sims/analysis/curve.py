@@ -32,11 +32,11 @@ class Curve:
 
     @property
     def is_exponential(self) -> bool:
-        """Whether it is far from straight on log-log axes, and far nearer to it on semi-log ones."""
+        """Whether it is far from straight on log-log axes, and much nearer to it on semi-log ones."""
         with np.errstate(all="ignore"):
             axes = [np.log(self.means.mean), self.progress, np.exp(self.progress - self.progress[-1])]
             log_log, semi_log = np.std(axes[0]) ** 2 * (1 - np.corrcoef(axes)[0, 1:] ** 2)
-        return bool(log_log > max(0.1**2, 50 * semi_log))
+        return bool(log_log > max(0.1**2, 5 * semi_log))
 
     def slope_weights(self, share: float = 1.0, at_least: int = 2) -> np.ndarray:
         """The weights that give the least-squares slope over the last `share` of the log range."""

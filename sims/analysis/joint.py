@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import orth
 
 from rcgdm.errors import InputError
 from sims.analysis.curve import Curve
@@ -57,7 +58,7 @@ class PowerLaw:
     @cached_property
     def fails(self) -> np.ndarray:
         """Whether the law misses some mean by more than the tolerance, beyond the noise."""
-        plane, bowl = (_basis(polynomial_terms(np.log(self.points), degree)) for degree in (1, 2))
+        plane, bowl = (orth(polynomial_terms(np.log(self.points), degree), 1e-9) for degree in (1, 2))
         level = 1 - 0.01 / len(self.points)  # every point gets a chance, so each is asked more strictly
         misses = []
         # The residuals themselves catch a single odd setting. Their smooth part is far less noisy.
@@ -68,7 +69,7 @@ class PowerLaw:
 
     def record(self, names: Sequence[str], flattening: Sequence[str] = ()) -> Record:
         """The law and whether it describes the table, which it does not if a variable's curve flattens."""
-        plane, log_mean = _basis(polynomial_terms(np.log(self.points), 1)), np.log(self.means.mean)
+        plane, log_mean = orth(polynomial_terms(np.log(self.points), 1), 1e-9), np.log(self.means.mean)
         misses = np.exp(abs(log_mean - log_mean @ plane @ plane.T))
         factor, where = misses.max(), name_point(names, self.points[misses.argmax()])
         miss = f"{factor - 1:.1%}" if factor < 2 else f"a factor of {factor:.3g}"
@@ -106,12 +107,6 @@ def own_ranges(points: np.ndarray) -> np.ndarray:
     """The factor by which each column of positive numbers moves, beyond a power law in the others."""
     log_x, ranges = np.log(points), []
     for j, own in enumerate(log_x.T):
-        others = _basis(polynomial_terms(np.delete(log_x, j, axis=1), 1))
+        others = orth(polynomial_terms(np.delete(log_x, j, axis=1), 1), 1e-9)
         ranges.append(np.ptp(own - others @ (others.T @ own)))
     return np.exp(ranges)
-
-
-def _basis(design: np.ndarray) -> np.ndarray:
-    """Orthonormal columns that span the same space, which may be smaller than the design is wide."""
-    left, singular, _ = np.linalg.svd(design, full_matrices=False)
-    return left[:, singular > 1e-9 * singular[0]]

@@ -14,6 +14,7 @@ from sims.analysis.curve import Curve
 from sims.analysis.floor import judge_above_floor
 from sims.analysis.joint import OWN_RANGE, PowerLaw
 from sims.analysis.level import judge_level
+from sims.analysis.means import plain
 from sims.analysis.reasons import on_curve
 from sims.analysis.rule import LEEWAY, MIN_SIZES, PASSING
 from sims.analysis.runs import Runs, Sample, name_point
@@ -114,9 +115,11 @@ def _log_factor(x: np.ndarray, ran: np.ndarray, prediction: Prediction) -> np.nd
 
 
 def _along_one(runs: Runs, prediction: Prediction) -> Verdict:
-    sample, left_out = asymptotic_range(runs, prediction.direction)
+    sample, sentences = asymptotic_range(whole := Sample(runs, prediction.direction), prediction.direction)
     verdict = on_curve(Curve(sample.points[:, 0], sample.means), sample, prediction)
-    return replace(verdict, reason=" ".join([verdict.reason, *left_out]))
+    is_out = ~np.isin(whole.points[:, 0], sample.points)
+    left_out = {"x": plain(whole.points[is_out, 0]), "mean": plain(whole.means.mean[is_out])}
+    return replace(verdict, reason=" ".join([verdict.reason, *sentences]), left_out=left_out)
 
 
 def _jointly(

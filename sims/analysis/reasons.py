@@ -26,7 +26,8 @@ def on_curve(
         nothing = f"Every value is {sample.nothing}, so there is no rate to fit."
         return Verdict(prediction, "exact", nothing, sample, curve)
     if obstacle := sample.unfit_values() or obstacle or too_few_sizes(curve) or sample.unknown_noise():
-        return Verdict(prediction, "inconclusive", obstacle, sample, curve, slopes)
+        is_measured = prediction.exponent is None and slopes and not sample.unfit_values()
+        return Verdict(prediction, None if is_measured else "inconclusive", obstacle, sample, curve, slopes)
     assert slopes is not None
     verdict, reason = None, "No exponent was predicted, so the slope is measured and not judged."
     limit = -math.inf
@@ -37,7 +38,7 @@ def on_curve(
     # A bound's quotient, or a curve that ends fast enough, may only be settling on the prediction.
     may_settle = prediction.claim.bound or verdict in PASSING or slopes.quarter.value <= limit
     flattens = slopes.flattens and not may_settle
-    if flattens or slopes.steepens or (curve.is_exponential and not prediction.claim.floor):
+    if flattens or (curve.is_exponential and not prediction.claim.floor):
         shape = "flattens" if flattens else "steepens, as an exponential does"
         whole, end = curve.direction * slopes.full.value, curve.direction * slopes.quarter.value
         bend = f"It is no power law: it {shape}, with slope {whole:z.3g} overall and {end:z.3g} at the end."

@@ -28,9 +28,7 @@ class Ending:
     steady_step: Estimate  # the same, read off the parabola, which is far less noisy
     curves_up: np.ndarray  # whether the parabola flattens
     ends_above: np.ndarray  # whether the last step is flatter than the parabola's
-    levels_off: (
-        np.ndarray
-    )  # whether the last quarter is steeper than the parabola's, as when a drift has ended
+    levels_off: np.ndarray  # whether the last quarter is steeper than the parabola's, so a drift has ended
 
     @classmethod
     def of(cls, curve: Curve) -> Self:
@@ -56,7 +54,6 @@ class Slopes:
     quarter: Estimate
     last: Estimate
     drift: Estimate  # the quarter's slope less the full fit's
-    turn: Estimate  # the quarter's slope less the half's
     bent: np.ndarray  # whether the top half differs from the full fit
     ending: Ending
 
@@ -67,7 +64,6 @@ class Slopes:
         bend = curve.means.estimate(half - full)
         bent = (bend.low(0.99) > ROUNDING) | (bend.high(0.99) < -ROUNDING)
         fits = {"full": full, "half": half, "quarter": quarter, "last": last, "drift": quarter - full}
-        fits["turn"] = quarter - half
         slopes = {name: curve.means.estimate(weights) for name, weights in fits.items()}
         return cls(**slopes, bent=bent, ending=Ending.of(curve))
 
@@ -75,9 +71,7 @@ class Slopes:
     def straight(cls, slope: Estimate) -> Self:
         """Those of a curve that is taken to be a power law, as the term above a floor is."""
         no = np.asarray(False)
-        return cls(
-            slope, slope, slope, slope, slope.times(0), slope.times(0), no, Ending(slope, slope, no, no, no)
-        )
+        return cls(slope, slope, slope, slope, slope.times(0), no, Ending(slope, slope, no, no, no))
 
     @property
     def flattens(self) -> bool:
@@ -85,19 +79,8 @@ class Slopes:
         fall, ending = -self.full.value, self.ending
         by_windows = self.drift.low(0.99) > ROUNDING and self.drift.value > fall / 5
         by_parabola = ending.curves_up and ending.steady_step.value + fall > fall / 5
-        goes_on = not ending.levels_off or (self.turn.low() > 0 and self.turn.value > -self.half.value / 10)
+        goes_on = not ending.levels_off or self.quarter.value > 0.9 * self.half.value
         return bool(fall > 0 and (by_windows or by_parabola) and (goes_on or -self.quarter.value < fall / 4))
-
-    @property
-    def steepens(self) -> bool:
-        """Whether the slope runs away, as that of an exponential does."""
-        sign = np.sign(self.full.value)
-        drift, turn = self.drift.times(sign), self.turn.times(sign)
-        is_gaining = drift.low(0.99) > 0 and drift.value > max(0.2, abs(self.full.value) / 5)
-        gains_ever_faster = sign * (self.ending.step.value - self.ending.steady_step.value) > 0
-        return bool(
-            is_gaining and gains_ever_faster and turn.low() > 0 and turn.value > abs(self.half.value) / 10
-        )
 
     @property
     def headline(self) -> Estimate:

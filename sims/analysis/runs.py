@@ -141,9 +141,7 @@ class Sample:
 
     def _replicated(self, y: np.ndarray, labels: np.ndarray) -> Replicated:
         row, distinct = pd.factorize(labels, use_na_sentinel=False)
-        if (
-            len(distinct) == len(y) > MAX_JACKKNIFE / max(len(self.points), 1)
-        ):  # independent runs pair up at will
+        if len(distinct) == len(y) > MAX_JACKKNIFE / max(len(self.points), 1):  # independent, so any pair up
             row = pd.Series(self.place).groupby(self.place).cumcount().to_numpy()
         rows = np.zeros((row.max(initial=-1) + 1, len(self.points)), dtype=int)
         np.add.at(rows, (row, self.place), 1)

@@ -6,16 +6,16 @@ from scipy.special import fdtrc
 from sims.analysis.curve import Curve
 from sims.analysis.means import polynomial_terms
 from sims.analysis.rule import MIN_SIZES
-from sims.analysis.runs import Runs, Sample
+from sims.analysis.runs import Sample
 
 PRECISION = 1e-12  # what the rounding of double precision adds up to, over many steps
 CLEAR = 50  # so far above a plateau, it moves no slope by the margin
 MAX_COARSE = 3
 
 
-def asymptotic_range(runs: Runs, direction: int) -> tuple[Sample, list[str]]:
+def asymptotic_range(sample: Sample, direction: int) -> tuple[Sample, list[str]]:
     """The sample without those sizes, and a sentence for each end that lost some."""
-    sample, sentences = Sample(runs, direction), list[str]()
+    runs, sentences = sample.runs, list[str]()
     if sample.failed or sample.signed or len(sample.points) < 3:
         return sample, sentences
     x, y = sample.points[:, 0], sample.total(sample.runs.y) / sample.rows
@@ -55,12 +55,11 @@ def _coarse(log_x: np.ndarray, log_y: np.ndarray) -> int:
     """How many first sizes lie off the parabola through the rest, by far more than those scatter."""
 
     def misfit(start: int) -> float:
-        design = polynomial_terms(log_x[start:, None], 2)
-        return float(np.sum((log_y[start:] - design @ np.linalg.lstsq(design, log_y[start:])[0]) ** 2))
+        return np.linalg.lstsq(polynomial_terms(log_x[start:, None], 2), log_y[start:])[1].sum()
 
     chances = {0: 1e-3}
     for start in range(1, min(MAX_COARSE, len(log_x) - MIN_SIZES) + 1):
         freedom, gain = len(log_x) - start - 3, misfit(0) - misfit(start)
-        if gain > 0.05**2 + 30 * misfit(start):
+        if gain > 0.05**2:
             chances[start] = fdtrc(start, freedom, gain / start / (misfit(start) / freedom + 1e-8))
     return min(chances, key=chances.__getitem__)

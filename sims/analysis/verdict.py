@@ -47,6 +47,7 @@ class Verdict:
     ratio: float | None = None  # the largest mean of y over its bound
     ratio_at: dict[str, float] | None = None
     floor: Estimate | None = None
+    left_out: Record | None = None  # the means that are too coarse, or only rounding error
 
     @property
     def slope(self) -> Estimate | None:
@@ -97,7 +98,8 @@ class Verdict:
             middles, steps = curve.local_slopes()
             local = {"x": plain(middles), **steps.interval(name="slope")}
         points["replicates"] = curve.means.counts.tolist()
-        return self._by_increasing_x(points) | {"local": self._by_increasing_x(local)}
+        left_out = {"left_out": self.left_out} if self.left_out and self.left_out["x"] else {}
+        return self._by_increasing_x(points) | {"local": self._by_increasing_x(local)} | left_out
 
     def _by_increasing_x(self, lists: Record) -> Record:
         return {name: values[:: self.curve.direction] for name, values in lists.items()}

@@ -86,9 +86,7 @@ def plot(
 
     rows = load(table, sheet, encoding)
     curves, panels = find_columns(rows, listed(by)), find_columns(rows, listed(panel))
-    choices = Choices(
-        replicate, curves + panels, conditions(where), listed(ignore), std, count, categories=True
-    )
+    choices = Choices(replicate, curves + panels, conditions(where), listed(ignore), std, count, drawn=True)
     found, notes = infer(rows, [x], listed(y), choices)
     series = _lines(found, notes)
     notes += changed_code_notes(table, found)

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import ValidationError
 
 from rcgdm.errors import InputError
 from rcgdm.formula import columns_in, evaluate
-from sims.analysis.claim import LIMITS, Claim
+from sims.analysis.claim import Claim
 from sims.analysis.joint import OWN_RANGE, own_ranges
 from sims.analysis.judge import judge
 from sims.analysis.verdict import Record
@@ -75,8 +76,19 @@ def rates(
     >>> sims.rates(rows, x=["n2", "d"], y="e1")
     """
     variables, metrics = listed(x), listed(y)
-    asked = _asked(variables, metrics, bound, floor, listed(exponent), listed(limit), listed(log_power))
-    level = None if rounding is None else _number("--rounding", rounding, 0, 1e300)
+    if not metrics or not (variables or bound):
+        raise InputError("Name the error with --y, and the size with --x.")
+    limits = tuple(listed(limit))
+    asked = _claim(
+        metric=metrics[0],
+        variable=tuple(variables),
+        exponent=tuple(map(str, listed(exponent))),
+        bound=bound,
+        floor=floor,
+        limit=limits[0] if len(limits) == 1 else limits or None,  # a single one is for all
+        log_power=tuple(listed(log_power)) or 0.0,
+        rounding=rounding or 0.0,
+    )
     if baseline and (bound or len(variables) > 1):
         raise InputError("--baseline compares curves in one --x, so it goes with no joint fit or bound.")
     renamed = {str(name): text for name, text in (labels or {}).items()}
@@ -91,14 +103,13 @@ def rates(
     if bound and not variables:
         variables = _variables_of_bound(rows, bound, choices, notes)
     # A curve has one prediction, and is either the baseline or not.
-    fixed = [*asked["exponent"], *([re.split("[!<>=]", baseline)[0]] if baseline else [])]
+    fixed = [*map(str, listed(exponent)), *([re.split("[!<>=]", baseline)[0]] if baseline else [])]
     curves, inferred = infer(rows, variables, metrics, replace(choices, fixed=fixed))
     records = []
     for metric, own in curves.items():
         usual = (ANGLE_ROUNDING if "angle" in columns_in(metric, rows) else ROUNDING) if is_ours(rows) else 0
-        claim = Claim(
-            metric=metric, variable=tuple(variables), rounding=usual if level is None else level, **asked
-        )
+        level = usual if rounding is None else asked.rounding
+        claim = asked.model_copy(update={"metric": metric, "variable": tuple(variables), "rounding": level})
         own = _with_logarithms(own, claim, notes)
         found = [described(claim, series, verdict) for series in own for verdict in judge(claim, series)]
         records += against_baselines(found, own, metric, baseline, choices) if baseline else found
@@ -125,48 +136,15 @@ def as_records(verdicts: pd.DataFrame) -> list[Record]:
     return verdicts.astype(object).where(verdicts.notna(), None).to_dict("records")
 
 
-def _asked(
-    x: list[str],
-    y: list[str],
-    bound: str | None,
-    floor: bool,
-    exponents: list[Any],
-    limits: list[Any],
-    log_powers: list[Any],
-) -> dict[str, Any]:
-    """The claim's fields, once the options are found to go together."""
-    if not y or not (x or bound):
-        raise InputError("Name the error with --y, and the size with --x.")
-    if len(set(x)) < len(x):
-        raise InputError("Each --x may be given only once.")
-    if bound and exponents:
-        raise InputError("A bound holds its own exponents: give --bound or --exponent, and not both.")
-    if floor and (bound or log_powers):
-        raise InputError("--floor fits plain powers, so it goes with no --bound or --log-power.")
-    counts = {
-        "--exponent": len(exponents),
-        "--log-power": len(log_powers),
-        "--limit": len(limits) * (len(limits) > 1),
-    }
-    for option, count in counts.items():
-        if count not in (0, len(x)):
-            raise InputError(f"Give one {option} for each --x, in their order, not {count} for {len(x)}.")
-    if wrong := [value for value in limits if str(value).lower() not in LIMITS]:
-        raise InputError(f"--limit is 0 or inf, and not {wrong[0]!r}.")
-    return {
-        "bound": bound,
-        "floor": floor,
-        "exponent": tuple(map(str, exponents)),
-        "limit": limits[0] if len(limits) == 1 else tuple(limits) or None,  # a single one is for all
-        "log_power": tuple(_number("--log-power", value, -100, 100) for value in log_powers) or 0.0,
-    }
-
-
-def _number(option: str, value: Any, low: float, high: float) -> float:
-    number = pd.to_numeric(value, errors="coerce")
-    if not low <= number <= high:
-        raise InputError(f"For {option}, {value!r} is not a number between {low:g} and {high:g}.")
-    return float(number)
+def _claim(**fields: Any) -> Claim:
+    try:
+        return Claim(**fields)
+    except ValidationError as error:
+        fault = max(error.errors(), key=lambda fault: len(fault["loc"]))  # the entry, and not its list
+        if fault["loc"]:
+            option = str(fault["loc"][0]).replace("_", "-")
+            raise InputError(f"--{option} cannot be {fault['input']!r}: {fault['msg']}.") from None
+        raise InputError(f"These options do not go together: {fault['ctx']['error']}.") from None
 
 
 def _variables_of_bound(table: pd.DataFrame, bound: str, choices: Choices, notes: list[str]) -> list[str]:

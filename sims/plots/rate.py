@@ -18,6 +18,7 @@ from sims.plots.wording import Wording, telling_columns, width, wrap
 
 Record = Mapping[str, Any]
 
+DASHED: dict[str, Any] = {"linestyle": "--", "linewidth": 0.9}
 ALONGSIDE: dict[str, Any] = {"linestyle": ":", "linewidth": 0.8, "marker": "x", "markersize": 5, "mew": 0.6}
 
 
@@ -105,22 +106,15 @@ def draw(
         _draw_points(bottom, record["points"]["local"], "slope", color, marker, linestyle="-")
         handles.append(Line2D([], [], color=color, marker=marker, label=text))
     for p, w, color in _bands(records, looks, shared=len(predictions) == 1):
-        bottom.axhline(p, color=color, linestyle="--", linewidth=0.9)
+        bottom.axhline(p, color=color, **DASHED)
         bottom.axhspan(p - w, p + w, color=color, alpha=0.13, linewidth=0)
     if predictions and any(record["fit"] for record in records):
         text = f"predicted slope {number(min(predictions))}" if len(predictions) == 1 else "predicted slopes"
-        handles.append(Line2D([], [], color=style.GUIDE, linestyle="--", linewidth=0.9, label=text))
+        handles.append(Line2D([], [], color=style.GUIDE, label=text, **DASHED))
     for constant in sorted({record["constant"] for record in records if record.get("constant")}):
-        top.axhline(constant, color=style.GUIDE, linestyle="--", linewidth=0.9)
+        top.axhline(constant, color=style.GUIDE, **DASHED)
         handles.append(
-            Line2D(
-                [],
-                [],
-                color=style.GUIDE,
-                linestyle="--",
-                linewidth=0.9,
-                label=f"the bound's constant, {constant:g}",
-            )
+            Line2D([], [], color=style.GUIDE, label=f"the bound's constant, {constant:g}", **DASHED)
         )
     if any(record.get("alongside") for record in records):
         handles.append(Line2D([], [], color=style.GUIDE, label="true score", **ALONGSIDE))
@@ -150,6 +144,8 @@ def _looks(records: Sequence[Record]) -> list[tuple[str, str]]:
 
 def _draw_means(axes: Axes, record: Record, color: str, marker: str, guide: str) -> None:
     _draw_points(axes, record["points"], "mean", color, marker, linestyle="none")
+    if out := record["points"].get("left_out"):
+        axes.plot(out["x"], out["mean"], color=color, marker=marker, linestyle="none", mfc="none", mew=0.6)
     if alongside := record.get("alongside"):
         x, y = (np.array(alongside["points"][name], dtype=float) for name in ("x", "mean"))
         axes.plot(x[y > 0], y[y > 0], color=color, **ALONGSIDE)
@@ -161,7 +157,7 @@ def _draw_means(axes: Axes, record: Record, color: str, marker: str, guide: str)
             start = -1 if record.get("limit") == "0" else 0
             with np.errstate(over="ignore"):
                 y = np.clip(fit["y"][start] * (x / fit["x"][start]) ** record["predicted"], 1e-200, 1e200)
-            axes.plot(x, y, color=guide, linestyle="--", linewidth=0.9, zorder=2.1)
+            axes.plot(x, y, color=guide, zorder=2.1, **DASHED)
 
 
 def _draw_points(axes: Axes, points: Record, key: str, color: str, marker: str, linestyle: str) -> None:
@@ -195,9 +191,8 @@ def _frame(top: Axes, bottom: Axes, records: Sequence[Record]) -> None:
         return
     # The means set the limits, and neither a wild interval nor a prediction that is far off.
     curves = [*records, *(record["alongside"] for record in records if record.get("alongside"))]
-    levels = [mean for curve in curves for mean in curve["points"]["mean"]] + [
-        r.get("constant") for r in records
-    ]
+    points = [own for curve in curves for own in (curve["points"], curve["points"].get("left_out")) if own]
+    levels = [mean for own in points for mean in own["mean"]] + [r.get("constant") for r in records]
     logs = np.log([level for level in levels if level and level > 0] or [1])
     reach = max(np.log(3), np.ptp(logs) / 8)
     low, high = np.clip(np.log(top.get_ylim()), logs.min() - reach, logs.max() + reach)

@@ -10,7 +10,7 @@ import pandas as pd
 from rcgdm.formula import columns_in
 from sims.tables.labels import folded
 from sims.tables.layout import Series
-from sims.tables.spread import is_measurement
+from sims.tables.spread import is_measurement, words
 
 SUCCESS = re.compile(r"ok|success\w*|succeeded|done|completed?|finished|converged|passed", re.IGNORECASE)
 FAILURE = re.compile(
@@ -22,6 +22,7 @@ GOOD_FLAG = re.compile(
 )
 BAD_FLAG = re.compile(r"(?:is[ _])?(?:failed|crashed|diverged|timed[ _]out|killed|oom)", re.IGNORECASE)
 EXIT_CODE = re.compile(r"(?:exit|return)[ _]?(?:code|status)", re.IGNORECASE)
+STEP_WORDS = {"h", "hmax", "dx", "dt", "delta", "tau", "step", "stepsize", "mesh", "lr", "rate", "tol", "eps"}
 TRUE, FALSE = {"true", "yes", "1", "1.0"}, {"false", "no", "0", "0.0"}
 
 
@@ -56,15 +57,28 @@ def _by_words(name: str, words: pd.Series) -> pd.Series | None:
     return failed if is_named and failed.any() else None
 
 
+def without_other_logs(series: Series, metric: str, notes: list[str]) -> Series:
+    """A logger gives each metric rows of its own, and those of the others are no failed runs."""
+    is_blank = series.values(metric).isna() & ~series.layout.failed(series.rows)
+    blank = series.rows[is_blank].select_dtypes(float)
+    apart = [name for name in blank if blank[name].count() == series.rows[name].count()]
+    logged = [name for name in apart if (blank[name] % 1).nunique() > 2]  # unlike the step at which runs died
+    if not logged or is_blank.all():
+        return series
+    notes.append(f"The rows that log {', '.join(logged)} in place of {metric} are left out.")
+    return replace(series, rows=series.rows[series.rows[logged].isna().all(axis=1)])
+
+
 def without_unmeasured(series: Series, metric: str, is_grid: bool, notes: list[str]) -> Series:
     """A run that ends early, or is seldom measured, is no failure if its blank rows serve another curve.
 
-    That is so in a grid of sizes, or if another column goes on as the metric went, unlike a running time.
+    That is so in a grid of sizes, or if another result goes on as the metric went. A running time does not,
+    and a step size is no result: both go on after a solver has diverged.
     """
     y = series.measured(metric).to_numpy()
     if not np.isnan(y).any() or series.layout.failed(series.rows).any() or len(series.variables) > 1:
         return series
-    measured = [name for name in series.rows if is_measurement(series.rows, name)]
+    measured = [n for n in series.rows if is_measurement(series.rows, n) and not STEP_WORDS & set(words(n))]
     others = series.rows[measured].drop(columns=columns_in(series.variables[0], series.rows), errors="ignore")
     means, others = pd.Series(y).groupby(series.x[:, 0]).mean(), others.groupby(series.x[:, 0]).mean()
     is_blank, trends = means.isna(), others.dropna(axis=1).rank().corrwith(means.index.to_series().rank())
@@ -73,5 +87,5 @@ def without_unmeasured(series: Series, metric: str, is_grid: bool, notes: list[s
         return series
     if not (is_grid or (trends * np.sign(np.diff(means.dropna().iloc[[0, -1]])[0]) > 0.95).any()):
         return series
-    notes.append(f"The sizes at which {metric} is empty are taken as not run, and left out.")
+    notes.append(f"The sizes at which {metric} is empty are taken as not run, not as failed, and left out.")
     return replace(series, rows=series.rows[~np.isin(series.x[:, 0], means.index[is_blank])])

@@ -13,7 +13,7 @@ from rcgdm.formula import columns_in
 from rcgdm.names import find_column, matching_columns
 from sims import schema
 from sims.tables.codes import codes, combined, parts, row_codes
-from sims.tables.failures import successes, without_unmeasured
+from sims.tables.failures import successes, without_other_logs, without_unmeasured
 from sims.tables.labels import mended
 from sims.tables.layout import Layout, Series, plain_cell
 from sims.tables.ours import is_ours, one_source_each, sweeps, with_measures_in_source
@@ -25,6 +25,7 @@ from sims.tables.spread import find_spread, words
 
 REPLICATES = ["replicate", "rep", "seed", "randomstate", "trial", "repeat", "run", "repetition", "fold"]
 REPLICATES += ["replica", "replication", "realization", "realisation"]
+MIN_CLOUD = 20
 INDEX_WORDS = {"id", "idx", "index", "i", "no", "nr", "num", "number"}
 
 
@@ -39,7 +40,7 @@ class Choices:
     std: str | None = None
     count: str | int | None = None
     fixed: Sequence[str] = ()  # formulas, such as an exponent, that must not vary within a curve
-    categories: bool = False  # whether a variable may be a column of names
+    drawn: bool = False  # whether it is only for a picture, whose variable may be a column of names
 
 
 def infer(
@@ -56,6 +57,7 @@ def infer(
     curves = {}
     for metric in metrics:
         whole = _with_sizes(_with_roles(table, tuple(variables), metric, choices, notes), metric, notes)
+        whole = whole if is_ours(table) else without_other_logs(whole, metric, notes)
         curves[metric] = _curves(whole, metric, _candidates(whole, metrics, choices), choices, notes)
         if not is_ours(table):
             curves[metric] = [without_unmeasured(series, metric, is_grid, notes) for series in curves[metric]]
@@ -93,7 +95,7 @@ def _with_roles(
     # Beside a column of replicates, rows are single runs unless the user says otherwise.
     is_mean = not replicate or choices.std or choices.count is not None
     spread = find_spread(table, metric, sizes, choices.std, choices.count) if is_mean else None
-    names = _names(table[sizes[0]]) if choices.categories else []
+    names = _names(table[sizes[0]]) if choices.drawn else []
     cell = [name for name in dict.fromkeys(layout.cell) if name != replicate]
     layout = replace(layout, sizes=variables, replicate=replicate, spread=spread, categories=names, cell=cell)
     return Series(table, {}, variables, layout)
@@ -167,7 +169,7 @@ def _curves(
             found = one_source_each(found, table, notes)
     else:
         table, ran = mended(whole, candidates, notes), np.isfinite(whole.measured(metric).to_numpy())
-        splitter = Splitter(table[candidates], np.nan_to_num(whole.x), codes(whole.labels()), ran)
+        splitter = Splitter(whole, table[candidates], ran, choices.drawn and len(table) >= MIN_CLOUD)
         found = [part for rows in blocks for part in splitter.split(rows, [])]
     fixed = [name for name in _read(choices.fixed, table) if name not in sizes]
     apart = row_codes(table[fixed])

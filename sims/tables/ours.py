@@ -38,14 +38,14 @@ def sweeps(
     """The curves in each block of rows. What else a shared folder holds is left out."""
     table, x, variables = whole.rows, whole.x, " or ".join(whole.variables)
     read = [name for variable in whole.variables for name in columns_in(variable, table)]
-    if measured := any(is_measured(variable, table) for variable in whole.variables):
-        notes.append(f"{variables} is itself measured, so each setting's mean is used.")
+    if measured := " and ".join(variable for variable in whole.variables if is_measured(variable, table)):
+        notes.append(f"{measured} is itself measured, so each setting's mean is used.")
     cell, found = row_codes(table[list(whole.layout.cell)]), []
     formulas = table.reindex(columns=["formulas"])["formulas"]
     for rows in blocks:
         members = parts(rows, cell[rows])
         first = np.array([own[0] for own in members])
-        cells = Cells(table.iloc[first][settings], formulas.iloc[first], x[first], read, measured)
+        cells = Cells(table.iloc[first][settings], formulas.iloc[first], x[first], read, bool(measured))
         for part in cells.curves():
             own = np.concatenate([members[k] for k in part.rows])
             found.append(replace(part, rows=own, split_by=settings))

@@ -22,7 +22,7 @@ from rcgdm.names import find_column, matching_columns
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 ENCODINGS += [f"cp{page}" for page in (*range(1250, 1258), 932, 936, 949)]  # those that Windows saves in
 OPENING = re.compile(r"(?:(?:#(?![,;\t|])|//|```|~~~).*\n|[ \t]*\n)*")  # comments, but no column named #
-REMARK = re.compile(r"(?m)\n(?:#(?:[ #].*)?|[`~]{3}.*|[-|:+ ]*---[-|:+ ]*)$")  # a comment, a fence or a rule
+REMARK = re.compile(r"(?m)\n(?:#(?:[ #].*)?|[`~]{3}.*|[-|:+ ]*(?:--|:-)[-|:+ ]*)$")  # comment, fence or rule
 JSON = re.compile(r'\s*+(.*\n){0,20}?[\[\s]*+\{\s*"(?!"|.*\}[\t;|])')  # after any prose, but not in a cell
 DECODER, BRACE = json.JSONDecoder(parse_int=str, parse_float=str), re.compile("[{}]")
 UNCOMPUTED = re.compile(rb"(</(\w+:)?f>|<(\w+:)?f [^>]*/>)(?!\s*<(\w+:)?v>[^<])")  # in a sheet's XML

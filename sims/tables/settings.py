@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sims.tables.codes import codes, combined, distinct, parts
+from sims.tables.layout import Series
 from sims.tables.spread import words
 
 METHOD_NAMES = re.compile(
@@ -31,11 +32,12 @@ class Part:
 
 
 class Splitter:
-    """`x` is (rows, variables), and `replicate` is each row's code. `ran` is false for a failed run."""
+    """`ran` is false for a failed run. `is_cloud` says that the rows are many, and only to be drawn."""
 
-    def __init__(self, columns: pd.DataFrame, x: np.ndarray, replicate: np.ndarray, ran: np.ndarray) -> None:
+    def __init__(self, whole: Series, columns: pd.DataFrame, ran: np.ndarray, is_cloud: bool) -> None:
         self.columns, self.codes = columns, {name: codes(columns[name]) for name in columns}
-        self.x, self.size, self.replicate, self.ran = x, combined(*map(codes, x.T)), replicate, ran
+        self.x, self.replicate = np.nan_to_num(whole.x), codes(whole.labels())
+        self.size, self.ran, self.is_cloud = combined(*map(codes, self.x.T)), ran, is_cloud
 
     def split(self, rows: np.ndarray, path: list[str], doubt: str = "") -> Iterator[Part]:
         size, x = self.size[rows], self.x[rows]
@@ -85,8 +87,10 @@ class Splitter:
             return not tells_apart and self._is_designed(values, rows)
         if self._is_designed(values, rows):
             return True
-        is_random_search = distinct(size) > 0.9 * len(rows)
-        return None if tells_apart and not is_random_search and all(_overlap(*s) for s in spans) else False
+        # Words seldom are outcomes, so they may be families with sizes of their own, or a random search.
+        is_family = not self.is_cloud and self.columns[name].dtype.kind not in "iufb"
+        is_crossed = tells_apart and distinct(size) <= 0.9 * len(rows)
+        return None if (is_family or is_crossed) and all(_overlap(*span) for span in spans) else False
 
     def _is_designed(self, values: np.ndarray, rows: np.ndarray) -> bool:
         """Whether each value has equally many rows at each of its sizes, which have no gap or even steps."""

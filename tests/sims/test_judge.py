@@ -231,3 +231,25 @@ def test_a_reference_slope_is_drawn_on_log_axes():
     (axes,) = sims.plot(table, "n", "error", slope="-1/2").axes
     assert np.polyfit(*np.log(axes.lines[1].get_xydata()).T, 1)[0] == pytest.approx(-0.5)
     assert (axes.get_xscale(), axes.get_yscale(), axes.texts[0].get_text()) == ("log", "log", "slope −1/2")
+
+
+def test_a_few_sizes_are_measured_but_not_judged():
+    n = 2.0 ** np.arange(4)
+    assert one(n, n**-2).verdict is None and one(n, n**-2).slope == pytest.approx(-2)
+    assert one(n, n**-2, -2).verdict == one(n, [1, 0.5, np.nan, 0.1]).verdict == "inconclusive"
+
+
+def test_a_coarse_grid_does_not_spoil_a_ragged_curve_and_stays_in_the_picture():
+    n = 2.0 ** np.arange(9)
+    record = one(n, np.exp([2.5, 0.1, -0.1, 0.1, 0, -0.15, 0, 0.2, -0.1]) / n, -1)
+    assert record.slope == pytest.approx(-1, abs=0.02) and record.points["left_out"]["x"] == [1]
+    top = rate.plot([record.to_dict()]).axes[0]
+    (hollow,) = (line for line in top.lines if line.get_markerfacecolor() == "none")
+    assert hollow.get_ydata()[0] == pytest.approx(np.exp(2.5)) and top.get_ylim()[1] > np.exp(2.5)
+
+
+def test_only_a_curve_that_keeps_steepening_is_an_exponential():
+    k = np.arange(1.0, 21)
+    assert one(k, np.exp(-(k**1.3) / 2)).slope is None
+    n = 2.0 ** np.arange(14)
+    assert one(n, 1 / (1 + n / 8)).slope == pytest.approx(-1, abs=0.05)

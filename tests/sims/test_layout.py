@@ -197,3 +197,37 @@ def test_a_picture_replaces_only_one_of_ours(tmp_path, draw):
     with pytest.raises(InputError, match="move it"):
         draw(runs(), path)
     assert path.read_text() == "edited by hand"
+
+
+@pytest.mark.parametrize("name", ["h", "mesh_size", "dt (s)", "learning_rate"])
+def test_a_step_size_that_goes_on_does_not_excuse_a_solver_that_diverged(name):
+    table = runs(seeds=[0], noise=0).assign(error=lambda t: t.error.mask(t.index > 5))
+    assert verdicts(table.assign(**{name: 1 / table.n})) == {(): "inconclusive"}
+
+
+def test_a_logger_s_rows_for_another_metric_are_no_failed_runs():
+    train = runs(slow, [0], 0.002, sizes=np.arange(50, 2401, 50)).rename(columns={"error": "train"})
+    valid = runs(seeds=[0], noise=0.002, sizes=np.arange(200, 2401, 200))
+    log = pd.concat([train, valid.assign(accuracy=1 - valid.error)], ignore_index=True).drop(columns="seed")
+    assert verdicts(log) == {(): "tight"} and verdicts(log, y="train") == {(): "violated"}
+    log.loc[log.index[-3], ["error", "accuracy"]] = np.nan
+    assert verdicts(log) == {(): "inconclusive"}
+    died = runs().assign(error=lambda t: t.error.mask(t.index % 9 == 0))
+    assert verdicts(died.assign(died_at=died.n.where(died.error.isna()))) == {(): "inconclusive"}
+
+
+def test_families_with_uneven_sizes_of_their_own_are_not_pooled():
+    sizes = np.array([125, 350, 1300, 2700, 6700, 13000, 66000])
+    table = pd.concat(
+        runs(lambda n, p=p: (n / 3000) ** -p, [0], 0, sizes=sizes * scale, family=name)
+        for name, p, scale in [("old", 0.49, 1), ("new", 0.6, 1.2)]
+    ).drop(columns="seed")
+    assert sims.rates(table, "n", "error").slope.tolist() == pytest.approx([-0.6, -0.49])
+    assert verdicts(table, exponent=-0.6)[("old",)] == "violated"
+    assert len(sims.plot(table, "n", "error").axes[0].lines) == 2
+
+
+@pytest.mark.parametrize("rule", ["|--|--|", "|:-:|:-:|", "| :-- | --: |"])
+def test_a_markdown_rule_may_be_short(tmp_path, rule):
+    (tmp_path / "t.md").write_text(f"| n | error |\n{rule}\n| 1 | 0.5 |\n| 2 | 0.25 |\n")
+    assert read_table(tmp_path / "t.md").error.tolist() == [0.5, 0.25]
