@@ -5,7 +5,7 @@ strains: ["there is one last layer for each time, and V comes from an SVD"]
 settings: {world: holder, latent: gaussian, score: hats, D: 4, n2: 1024, nu: 0.25, pool: 1024, samples: 2, sampler.steps: 16, measures: [tv]}
 paths:
   d1:
-    settings: {d: 1, seeds: 48}
+    settings: {d: 1, seeds: 48, pool: 4096}
     sweep: {n1: {start: 2^9, stop: 2^25, factor: 16}}
     derive:
       t0: 0.02 * (n1 / 256)^(-2 / 21)

@@ -4,7 +4,7 @@ quick: false
 meets: [data on a subspace, "Hölder reward (6.4)", "light-tailed latent (6.5)", "Lipschitz score (6.6), as far as a ReLU reward allows"]
 strains: ["gradient descent with early stopping stands in for the exact minimiser", "V comes from an SVD"]
 # The network and its training are the same at every size, so only the data can make the error fall.
-settings: {world: holder, latent: gaussian, score: binned, D: 4, n2: 1024, nu: 0.25, pool: 1024, samples: 2, sampler.steps: 16, measures: [tv], d: 1, seeds: 24}
+settings: {world: holder, latent: gaussian, score: binned, D: 4, n2: 1024, nu: 0.25, pool: 4096, samples: 2, sampler.steps: 16, measures: [tv], d: 1, seeds: 24}
 sweep:
   n1: {start: 2^5, stop: 2^17, factor: 8}
 derive:

@@ -12,10 +12,11 @@ derive:
   sampler.steps: ceil(n1^(2/5))
 paths:
   paper:
-    settings: {seeds: 16}
+    settings: {seeds: 48}
     sweep: {n1: {start: 2^8, stop: 2^16, factor: 4}}
     derive: {n2: n1, t0: 0.25 * n1^(-2/21)}
   both:
+    settings: {seeds: 160}
     sweep: {n1: {start: 2^6, stop: 2^16, factor: 4}}
     derive: {n2: n1}
   n1:
