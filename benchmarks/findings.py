@@ -22,7 +22,7 @@ WORLDS = {
     "Uniform latent": {"latent": "uniform"},
 }
 PAPER = {"t0": "0.02 * (n1 / 256)^(-2/21)"}
-HATS = {"score": "hats", "sampler__steps": 16, "measures": ["tv"], "seeds": 32}
+HATS = {"score": "hats", "sampler__steps": 16, "measures": ["tv"], "seeds": 24}
 HATS |= {"n1": [2**k for k in range(6, 23, 4)]}
 KERNEL = {"score": "kernel", "measures": ["tv"], "seeds": 32, "n1": [10**k for k in range(2, 11, 2)]}
 REWARD = {"score": "oracle", "seeds": 64}
@@ -65,7 +65,7 @@ def survival():
 
 def label_noise():
     """The mean tv_learn of each learner, over that of the same kind of learner on the labels as drawn."""
-    sizes = [2**9, 2**12, 2**15, 2**18]
+    sizes = [2**10, 2**14, 2**18]
     base = BASE | HATS | {"n1": sizes, "derive": PAPER, "sampler": "exponential", "seeds": 16}
     learners = {
         "`hats`": {},

@@ -85,4 +85,5 @@ def after_checks(verdict: Record, checks: dict[str, Record]) -> Record:
         reason = f"{cause} The slope alone would be {verdict['verdict']}."
         return verdict | {"verdict": "inconclusive", "reason": reason}
     # More replicates or sizes would not settle a curve that is not the data's.
-    return verdict | {"reason": f"{verdict['reason']} {cause}" if verdict["verdict"] == "violated" else cause}
+    stands = verdict["verdict"] == "violated" or verdict.get("limit") is None
+    return verdict | {"reason": f"{verdict['reason']} {cause}" if stands else cause}

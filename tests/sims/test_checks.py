@@ -202,6 +202,15 @@ def test_a_check_that_the_noise_or_a_failure_hides_is_no_pass(noise, outcome):
     assert after_checks({"verdict": "violated", "reason": ""}, {"starved": check})["verdict"] == "violated"
 
 
+def test_a_failed_check_does_not_hide_that_the_limit_is_unknown():
+    claim = CLAIM | {"metric": "off_support", "variable": "t0", "exponent": 1}
+    write(
+        STUDY | {"settings": {"seeds": 4}, "sweep": {"t0": [1e-2, 1e-3, 1e-4, 1e-5, 1e-6]}, "claims": [claim]}
+    )
+    found = verified("ridge")
+    assert found["verdict"] == "inconclusive" and "limit" in found["reason"]
+
+
 def test_planning_the_checks_of_our_learners_imports_no_torch():
     """A finished `verify` would spend much of its time on that."""
     claims = [CLAIM, CLAIM | {"metric": "e2", "variable": "n1"}]
