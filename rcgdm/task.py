@@ -1,6 +1,7 @@
 """What a way to steer is given: one replicate's score and reward, as functions of plain tensors."""
 
 import math
+from bisect import bisect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -57,6 +58,11 @@ class Task:
     def step(self, x: Tensor, score: Tensor, t: float, s: float) -> Tensor:
         _, alpha, beta, gamma = posterior_step(self.process, t, s)
         return alpha * x + beta * score + gamma * self.normal(x.shape)
+
+    def stride(self, t: float) -> float:
+        """How far the step at time t moves x, for each unit that is added to the score."""
+        i = bisect(self.times, -t, 1, len(self.times) - 1, key=lambda time: -time)
+        return posterior_step(self.process, self.times[i - 1], self.times[i]).beta
 
     def solve(self, score: Callable[[Tensor, float], Tensor], x: Tensor) -> Tensor:
         return solve(self.backward.solver, score, x, self.process, lambda: self.normal(x.shape))

@@ -1,0 +1,1 @@
+_target_: rcgdm.steering_methods.Resample
