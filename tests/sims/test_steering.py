@@ -195,5 +195,6 @@ def test_the_manuals_example_tells_a_right_method_from_a_wrong_one(shell, lab):
     lab.write(dict(re.findall(r"```(?:python|yaml)\n# lab/(\S+)\n(.*?)```", page, re.DOTALL)))
     run, rates = re.findall(r"^rcgdm (.*)", page, re.MULTILINE)
     shell(run)
-    dps, mine = json.loads(shell(f"{rates} --json", status=1).stdout)
-    assert dps["verdict"] == "violated" and mine["verdict"] in ("tight", "holds")
+    dps, mine = json.loads(shell(f"{rates} --json").stdout)
+    assert dps["verdict"] == "violated" and mine["verdict"] != "violated"
+    assert (dps["slope"], mine["slope"]) == pytest.approx((0, -0.5), abs=0.1)
