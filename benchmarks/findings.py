@@ -3,6 +3,7 @@
 python benchmarks/findings.py [SEED]
 """
 
+import re
 import sys
 
 import numpy as np
@@ -44,7 +45,7 @@ FINDINGS = [
 
 
 def row(cells):
-    print(f"| {' | '.join(cells)} |".replace(" -", " −"), flush=True)
+    print(re.sub(r"-(?=\d)", "−", f"| {' | '.join(cells)} |"), flush=True)
 
 
 def survival():

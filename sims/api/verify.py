@@ -67,6 +67,7 @@ def run_studies(words: Sequence[str], config_dir: str | Path | None, keywords: M
         studies, notices = _chosen(names, known, profile, request)
         folder = None if config_dir is None else str(config_dir)
         runs = [StudyRun(s, compose, profile, _request_for(s, studies, request), folder) for s in studies]
+        runs = [run.among(runs) for run in runs]
         runs = [run for run in runs if _suits(run, notices)]
 
         # Everything that can be refused is refused here, before any work.
@@ -151,7 +152,7 @@ def _suits(run: StudyRun, notices: list[str]) -> bool:
     try:
         return bool(not run.study.fault or run.rehearsal())
     except InputError as error:
-        if not any(map(labels.is_named_override, run.words)):
+        if not run.inherited:
             raise
         notices.append(f"The control {run.study.address} is left out: {error}")
         return False

@@ -13,7 +13,10 @@ OF_THE_REWARD = {"e1", "E1", "mse_ratio"}
 OF_THE_SCORE = {"angle", "off_support", "e2", "E2", "e3", "e2_learn", "variance"}
 OF_THE_SCORE |= {"tv", "tv_learn", "kl", "w2", "score_error", "score_risk", "sliced"}
 OF_NEITHER = {"e0", "shift", "chi2", "ess", "evaluations", "true_variance", "sliced_floor"}
-WITH_THE_TRUE_SCORE = ("_stop", "_solver", "_steps", "_start")
+OF_NEITHER |= {
+    f"{error}_{cause}" for error in ("e2", "tv", "kl") for cause in ("stop", "solver", "steps", "start")
+}
+OF_SAMPLING = ("sampler", "steer", "samples", "evaluations")
 WORLD = ["world", "latent", "labels", "support", "process", "d", "nu", "ambient"]
 WORLD += ["world.alpha", "latent.smoothness"]
 
@@ -32,11 +35,14 @@ def size_in(variable: str, rows: pd.DataFrame) -> str | None:
 def learners_of(metric: str, variable: str, rows: pd.DataFrame) -> list[str]:
     """The groups whose learning a curve shows. `rows` hold the settings alone."""
     measures = {name for name in names_in(metric) if name not in rows} - OF_NEITHER
-    measures = {name for name in measures if not name.endswith(WITH_THE_TRUE_SCORE)}
+    is_given = rows["score"].isin(GIVEN).all()
     found = {"reward"} if measures & OF_THE_REWARD else set()
-    if measures - OF_THE_REWARD and not rows["score"].isin(GIVEN).all():
-        # An error of SubOpt's kind, or a user's own measure, may show either learner.
-        found |= {"score"} if measures <= OF_THE_SCORE | OF_THE_REWARD else {"reward", "score"}
+    if measures - OF_THE_REWARD and not is_given:
+        found.add("score")
+    # SubOpt, or a user's own measure, may show the reward too, unless it is how the true score is sampled.
+    is_sampling = is_given and any(name.partition(".")[0] in OF_SAMPLING for name in names_in(variable))
+    if measures - OF_THE_SCORE and not is_sampling:
+        found.add("reward")
     if size := size_in(variable, rows):
         # In a grid of n1 by n2, each moves on its own. On a path such as n2 = n1, both do.
         moving = {group for group, own in SIZES.items() if rows[own].nunique() > 1}

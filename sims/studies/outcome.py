@@ -7,7 +7,16 @@ from sims.studies import wording
 from sims.studies.summary import Section, grouped
 
 # Why a claim is not shown, in the order of the line.
-SHORTFALLS = ("Violated", "Violated, as a declared finding", "Undecided", "Untested", "True by construction")
+SHORTFALLS = {
+    "violated": "Violated",
+    "finding": "Violated, as a declared finding",
+    "starved": "Not learned from the data",
+    "undecided": "Undecided",
+    "other control": "Untested, as the control has another learner or world",
+    "control passed": "Untested, as the control was not caught",
+    "untested": "Untested",
+    "identity": "True by construction",
+}
 POWERS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -17,9 +26,9 @@ def lines(section: Section) -> dict[str, str]:
     for theorem, claims in section.theorems.items():
         own = grouped((v for claim in claims.values() for v in claim), _standing)
         sentences = [
-            f"Shown: {_listed(own['Shown'], section, True)}." if "Shown" in own else "Nothing is shown."
+            f"Shown: {_listed(own['test'], section, True)}." if "test" in own else "Nothing is shown."
         ]
-        sentences += [f"{name}: {_listed(own[name], section, False)}." for name in SHORTFALLS if name in own]
+        sentences += [f"{SHORTFALLS[k]}: {_listed(own[k], section, False)}." for k in SHORTFALLS if k in own]
         found[theorem or ("Other claims" if found else "The claims")] = " ".join(sentences)
     return found
 
@@ -30,11 +39,12 @@ def controls(section: Section) -> str:
 
 
 def _standing(verdict: Record) -> str:
+    """`test` if it is shown, and else one of SHORTFALLS."""
     if verdict["verdict"] == "violated":
-        return "Violated, as a declared finding" if verdict["finding"] else "Violated"
+        return "finding" if verdict["finding"] else "violated"
     if not wording.passes(verdict):
-        return "Undecided"
-    return {"test": "Shown", "untested": "Untested", "identity": "True by construction"}[verdict["kind"]]
+        return "starved" if verdict["checks"].get("starved", {}).get("outcome") == "failed" else "undecided"
+    return verdict["kind_reason"] if verdict["kind_reason"] in SHORTFALLS else verdict["kind"]
 
 
 def _listed(verdicts: Sequence[Record], section: Section, in_full: bool) -> str:

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -42,10 +42,19 @@ class StudyRun:
     profile: str
     request: Request
     config_dir: str | None = None
+    inherited: list[str] | None = None  # for a fault, the overrides of the run that it is put into
 
     @classmethod
     def of(cls, study: Study, compose: Composer, profile: str, overrides: Sequence[str] = ()) -> Self:
         return cls(study.in_profile(profile), compose, profile, parse(compose, overrides, {}))
+
+    def among(self, runs: Sequence[Self]) -> Self:
+        """A fault is filed with its study's run, even where it replaces one of that run's overrides."""
+        study = self.study
+        for run in runs if study.fault else ():
+            if run.study.pack == study.pack and study.name in run.study.controls:
+                return replace(self, inherited=run.overrides)
+        return self
 
     @cached_property
     def cells(self) -> list[Cell]:
@@ -73,17 +82,15 @@ class StudyRun:
     @cached_property
     def overrides(self) -> list[str]:
         """What sets this run apart from the study as it is written. Overrides that change nothing do not."""
+        if self.inherited is not None:
+            return self.inherited
         files = {
             f"--config-dir:{name}" for setting in self.settings for name in self.compose.shadowed(setting)
         }
-        named = [word for word in self.words if labels.is_named_override(word)]
+        named = [word for word in _words(self.request) if labels.is_named_override(word)]
         if named and not any(word.startswith("measure.") for word in named) and self._is_as_written():
             named = []
         return [*named, *sorted(files)]
-
-    @property
-    def words(self) -> list[str]:
-        return _words(self.request)
 
     @property
     def key(self) -> RunKey:
@@ -144,7 +151,8 @@ class StudyRun:
         }
 
     def _learners(self, claim: StudyClaim, variable: str, series: Series) -> list[str]:
-        return [*self.study.learned] or learners_of(claim.metric, variable, series.rows)
+        learned = self.study.learned
+        return learners_of(claim.metric, variable, series.rows) if learned is None else [*learned]
 
     @cached_property
     def _reruns(self) -> dict[Place, list[Rerun]]:
@@ -196,7 +204,7 @@ class StudyRun:
     def _command(self) -> str:
         """What reproduces the verdicts, anywhere."""
         request, address = self.request, self.study.address
-        words = [f"profile={self.profile}", *(w for w in self.words if not labels.is_placement(w))]
+        words = [f"profile={self.profile}", *(w for w in _words(self.request) if not labels.is_placement(w))]
         if request.values or any(is_live(value) for axis in request.axes.values() for value in axis):
             return f"sims.verify({address!r}) in Python, with {' '.join(words)}"
         folder = ["--config-dir", self.config_dir] if self.config_dir else []

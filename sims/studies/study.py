@@ -133,9 +133,11 @@ class Fault(Profiles):
             "of_case": (claim.case,),
         }
         changes |= {"caveat": "", "alongside": None, "headline": False}
-        if self.variable and not claim.along:
-            if self.variable not in claim.variables:
-                return None
+        if self.variable and self.variable not in claim.variables:
+            return None
+        if self.variable and claim.along:
+            raise ValueError(f"the fault {self.name} must choose among a bound's variables by `paths`")
+        if self.variable:
             own = claim.variables.index(self.variable)
             for field in ("variable", "exponent", "log_power", "limit"):
                 if isinstance(values := getattr(claim, field), tuple) and values:
@@ -158,7 +160,7 @@ class Study(Profiles):
     controls: tuple[str, ...] = ()  # the control studies that run with this one
     faults: tuple[Fault, ...] = ()  # further controls, which are this study itself made wrong
     fault: Fault | None = None  # the one that this study is made wrong by, if it is such a control
-    learned: tuple[Literal["reward", "score"], ...] = ()  # whose errors its own measures are, if it has any
+    learned: tuple[Literal["reward", "score"], ...] | None = None  # whose errors its metrics show
     meets: tuple[str, ...] = ()  # the source's assumptions
     strains: tuple[str, ...] = ()
 
@@ -172,6 +174,10 @@ class Study(Profiles):
         for fault in self.faults:
             if unknown := sorted({*fault.paths} - {*self.paths}):
                 raise ValueError(f"the fault {fault.name} names the unknown path {unknown[0]}")
+            if sum(other.name == fault.name for other in self.faults) > 1:
+                raise ValueError(f"two faults are called {fault.name}")
+            if strays := {*fault.cases} - {name for c in self.claims for name in (c.claim, c.case)}:
+                raise ValueError(f"the fault {fault.name} names the unknown case {strays.pop()}")
             if not any(map(fault.claim_for, self.claims)):
                 raise ValueError(f"the fault {fault.name} has no claim to violate")
         for claim in self.claims:

@@ -72,7 +72,7 @@ def after_checks(verdict: Record, checks: dict[str, Record]) -> Record:
     if "starved" in failed:
         cause = (
             "The error hardly depends on the data. Either nothing was learned, or the error is set by the "
-            "training or by construction."
+            "training or by construction. If no learner is meant, give the study `learned: []`."
         )
     elif failed:
         cause = "It is limited by training: more steps lower the error too much, so train for longer."

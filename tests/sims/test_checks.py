@@ -152,6 +152,8 @@ def test_only_the_learners_that_the_variable_feeds_are_checked_and_all_else_is_u
         ({}, {"metric": "abs(subopt - e0)"}, {"starve_n1", "starve_n2"}),
         ({}, {"metric": "abs(e2_solver)"}, set()),
         ({"score": "oracle"}, {"metric": "off_support"}, set()),
+        ({"score": "oracle"}, {"metric": "subopt"}, {"starve_n2"}),
+        ({"score": "oracle"}, {"metric": "my_steps"}, {"starve_n2"}),
         ({}, {"kind": "identity"}, set()),
     ],
 )

@@ -228,6 +228,21 @@ def test_a_fault_is_put_into_each_curve_and_into_the_users_own_method(shell):
     assert set(found["kind"]) == {"test"} and all("Mine" in own["reward"] for own in found["learner"])
 
 
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [({"name": "few"}, "two faults"), ({"cases": ["x", "y"]}, "case y"), ({"variable": "n1"}, "no claim")],
+)
+def test_a_mistake_in_a_fault_is_refused(shell, changes, cause):
+    write_study(faults=[{"name": "few", "title": ""}, {"name": "other", "title": ""} | changes])
+    assert cause in shell(f"{VERIFY} mine", status=2).stderr
+
+
+def test_a_fault_that_replaces_an_override_stays_with_the_overridden_run(shell):
+    write_study(**LABELS, faults=[{"name": "heavy", "title": "a penalty", "derive": {"lam": "n2^0.7"}}])
+    shell(f"{VERIFY} mine lam=2")
+    assert [v["overrides"] for v in records()] == [["lam=2"]] * 2
+
+
 def test_a_fault_that_does_not_suit_the_users_settings_is_left_out(shell):
     write_study(**LABELS, faults=[{"name": "few", "title": "few", "derive": {"starve_n2": "n2 / 1000"}}])
     assert "mine-few is left out" in shell(f"{VERIFY} mine n2=500,1e4,1e5,1e6,1e7").stderr

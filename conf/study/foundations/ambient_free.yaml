@@ -19,6 +19,7 @@ claims:
     source: ours
     mark: derived
     statement: A sampler that is exact off the support has the same KL at every D.
+    caveat: This holds at any number of steps, and says nothing of how small the error is.
     metric: kl_steps
     variable: D - d
     exponent: 0
