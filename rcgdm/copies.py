@@ -54,7 +54,8 @@ def make_copy(
             for name, value in list(vars(layer).items()):
                 if any(isinstance(leaf, Tensor) and leaf.device != device for leaf in tree_leaves(value)):
                     vars(layer)[name] = tree_map_only(Tensor, lambda tensor: tensor.to(device), value)
-        call(module.eval(), *example)  # lazy layers draw their weights at the first call
+        module.eval()
+        call(module, *example)  # lazy layers draw their weights at the first call
     return module
 
 

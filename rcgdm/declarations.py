@@ -1,10 +1,11 @@
 """What a part of the method may say of itself, so that a bad run is refused before any work starts.
 
-Every declaration is optional, and a part needs no base class. docs/extending.md lists them for users.
+Every declaration is optional, and a part needs no base class. docs/extending.md lists them, with the methods
+`check`, `obstacle`, `memory`, `operations` and `workspace`.
 """
 
 from dataclasses import dataclass, fields
-from typing import Protocol, Self, runtime_checkable
+from typing import Self
 
 from rcgdm.process import Process
 
@@ -45,33 +46,3 @@ class Traits:
         return cls(
             **{field.name: getattr(part, field.name) for field in fields(cls) if hasattr(part, field.name)}
         )
-
-
-@runtime_checkable
-class ChecksSizes(Protocol):
-    def check(self, d: int, D: int) -> None:
-        """Raises InputError if the part cannot run at these sizes."""
-
-
-@runtime_checkable
-class KnowsObstacles(Protocol):
-    def obstacle(self, problem: Problem) -> str | None:
-        """Why the part cannot run on this problem, as one sentence, or None if it can."""
-
-
-@runtime_checkable
-class KnowsWorkspace(Protocol):
-    def workspace(self, n: int, d: int, preferences: bool) -> int:
-        """How many numbers a reward learner's largest array holds."""
-
-
-@runtime_checkable
-class KnowsMemory(Protocol):
-    def memory(self, problem: Problem) -> int:
-        """About how many bytes one replicate needs, besides its data."""
-
-
-@runtime_checkable
-class KnowsCost(Protocol):
-    def operations(self, problem: Problem) -> float:
-        """About how many multiplications one replicate needs. It weighs the jobs in the progress bar."""

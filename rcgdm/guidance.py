@@ -7,7 +7,7 @@ import numpy as np
 
 from rcgdm.errors import InputError
 from rcgdm.process import Process
-from rcgdm.samplers import MAX_STEPS, ConditionedScore, Refinable, Sampler, solve
+from rcgdm.samplers import MAX_STEPS, ConditionedScore, Sampler, solve
 
 
 def guided(score: Callable[[Any, Any, float], Any], y: Any, weight: float) -> ConditionedScore:
@@ -22,7 +22,7 @@ def stable(sampler: Sampler, process: Process, weight: float) -> Sampler:
     for _ in range(int(np.log2(MAX_STEPS))):
         if not weight or not _overshoots(sampler, process, weight):
             return sampler
-        if not isinstance(sampler, Refinable):
+        if not hasattr(sampler, "refined"):
             break
         sampler = sampler.refined(process)
     raise InputError(

@@ -18,19 +18,26 @@ ADAM |= {"amsgrad": False, "maximize": False}
 
 
 class Adam:
-    """The functional Adam: building an Optimizer imports torch's compiler, which takes a second."""
+    """torch's functional Adam. Building an Optimizer imports torch's compiler, which takes over a second."""
 
-    def __init__(self, parameters: Sequence[Tensor]) -> None:
-        self.parameters = list(parameters)
-        self.means, self.squares = ([torch.zeros_like(p) for p in parameters] for _ in range(2))
-        self.counts = [p.new_zeros(()) for p in parameters]
+    def __init__(self, parameters: Sequence[Tensor], lr: float = 0.0, stacked: bool = True) -> None:
+        self.param_groups = [{"lr": lr}]
+        # Each weight, with its mean gradient, its mean square, and its number of steps.
+        zeros = torch.zeros_like
+        self.states = [(p, zeros(p), zeros(p), p.new_zeros((), dtype=torch.float32)) for p in parameters]
+        # On a CPU the fused kernel rounds by a weight's place in a stack, which training would amplify.
+        fused = all(p.is_floating_point() and p.is_contiguous() for p in parameters)
+        fused = fused and (not stacked or any(p.is_cuda for p in parameters))
+        self.kernel: dict[str, Any] = {"fused" if fused else "foreach": True}
 
     @torch.no_grad()
-    def step(self, lr: float) -> None:
-        gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in self.parameters]
-        # On a CPU the fused kernel rounds by a weight's place in the stack, which training would amplify.
-        kernel: dict[str, Any] = {"fused" if any(p.is_cuda for p in self.parameters) else "foreach": True}
-        adam(self.parameters, gradients, self.means, self.squares, [], self.counts, lr=lr, **kernel, **ADAM)
+    def step(self, lr: float | None = None) -> None:
+        """Like torch's own, it leaves out the weights that have no gradient."""
+        lr = self.param_groups[0]["lr"] if lr is None else lr
+        if states := [(p, p.grad, *state) for p, *state in self.states if p.grad is not None]:
+            weights, gradients, means, squares, counts = map(list, zip(*states, strict=True))
+            options: Any = ADAM | self.kernel | {"has_complex": any(p.is_complex() for p in weights)}
+            adam(weights, gradients, means, squares, [], counts, lr=lr, **options)
 
 
 class Muon:

@@ -84,6 +84,13 @@ class Process:
         rises = self.m(after) - self.m(before), self.h(after) ** 0.5 - self.h(before) ** 0.5
         return rises[0] / (after - before), rises[1] / (after - before)
 
+    def equation(self, t: Array) -> tuple[Array, Array]:
+        """The drift f and the diffusion g², in dX = f X dt + g dW."""
+        if self.is_ou:
+            return np.full_like(t, -0.5), np.ones_like(t)
+        (dm, d_sqrt_h), m, h = self.slopes(t), self.m(t), self.h(t)
+        return dm / m, 2 * (np.sqrt(h) * d_sqrt_h - h * dm / m)
+
     def denoised(self, x: Any, score: Any, t: Any) -> Any:
         """E[X_0 | X_t = x] from the score at x, by Tweedie's formula."""
         return (x + self.h(t) * score) / self.m(t)

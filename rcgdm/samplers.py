@@ -47,12 +47,6 @@ class LoopingSampler(Protocol):
 Sampler = SteppingSampler | LoopingSampler
 
 
-@runtime_checkable
-class Refinable(Protocol):
-    def refined(self, process: Process) -> Any:
-        """The same sampler, with twice the steps."""
-
-
 def solve(sampler: Sampler, score: ConditionedScore, x: Any, process: Process, noise: Noise) -> Any:
     """Runs either kind of sampler."""
     if isinstance(sampler, LoopingSampler):
@@ -105,14 +99,12 @@ class Euler(Options):
             raise InputError(f"Euler would take more than {MAX_STEPS:,} steps: raise sampler.eta.")
         dt = span / count
         t = process.T - np.arange(count) * dt
-        drift, diffusion = np.full(count, -0.5), np.ones(count)  # f and g², in dX = f X dt + g dW
-        if not process.is_ou:  # taken at each step's end, since they blow up at T if m(T) is near 0
-            (dm, d_sqrt_h), m, h = process.slopes(t - dt), process.m(t - dt), process.h(t - dt)
-            drift, diffusion = dm / m, 2 * (np.sqrt(h) * d_sqrt_h - h * dm / m)
+        drift, diffusion = process.equation(t - dt)  # at each step's end: at T they blow up if m(T) nears 0
         columns = t, 1 - drift * dt, diffusion * dt, np.sqrt(diffusion * dt)
         return list(map(Step, *(column.tolist() for column in columns)))
 
     def refined(self, process: Process) -> Self:
+        """The same sampler, with twice the steps."""
         if self.steps:
             return self.model_copy(update={"steps": 2 * self.steps})
         return self.model_copy(update={"eta": (self.eta or process.t0) / 2})

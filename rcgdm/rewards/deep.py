@@ -117,6 +117,7 @@ class DeepNetwork(Options):
         n, width = problem.n2, self.width_for(problem.n2, problem.d)
         return self.steps_for(n) * ((self.depth + 1) * width**2 * (3 * self.batch_for(n) + 10 * width) + 1e7)
 
+    @torch.inference_mode(False)
     def fit(self, labels: Labels | Preferences, d: int, streams: Streams) -> DeepReward:
         span = principal_directions(labels.design_root, d)
         if isinstance(labels, Labels):

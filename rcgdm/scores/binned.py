@@ -90,6 +90,7 @@ class BinnedNetwork(FromHistogram):
     def operations(self, problem: Problem) -> float:
         return self.longer * self.steps * (3 * self.batch * self.depth * self.width**2 + 1e6)
 
+    @torch.inference_mode(False)
     def fit(self, data: PseudoLabelled, d: int, process: Process, streams: Streams) -> BinnedScore:
         histograms, randoms = self.histograms(data, d, process), streams.generators("examples")
         training, held_out = zip(*map(Examples.of, histograms), strict=True)

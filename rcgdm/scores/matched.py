@@ -35,6 +35,8 @@ class MatchedClass(GaussianClass):
         generators = streams.generators(f"noise of {n}")
         root = with_noise(data.root * np.sqrt(n / data.n), n, D * len(self.times), generators)
         x, y, noise = np.split(root[:, 1:] / np.sqrt(n), [D, D + 1], axis=-1)
+        if np.isinf(data.nu):  # labels that are all 0 are no input
+            y = y[..., :0]
         process = process.ou  # `times` are on its clock
         noisy = {
             t: process.m(t) * x + np.sqrt(process.h(t)) * draw
@@ -53,6 +55,6 @@ def _derivatives(V: Array, x: Array, x_t: Array, y: Array, m: float, h: float) -
     """One time's gradient in V, at the best ψ for this V, and its Gauss–Newton curvature (R, d, d)."""
     inputs, target = np.concatenate([x_t @ V, y], axis=-1), m * x @ V
     weights = np.linalg.solve(inputs.mT @ inputs, inputs.mT @ target)
-    psi, encoder = inputs @ weights, weights[:, :-1]
+    psi, encoder = inputs @ weights, weights[:, : V.shape[-1]]
     gradient = x_t.mT @ ((psi - target) @ encoder.mT) - m * x.mT @ psi
     return gradient / h**2, (psi.mT @ psi + h * encoder @ encoder.mT) / h**2

@@ -18,7 +18,7 @@ from rcgdm.data import PseudoLabelled
 from rcgdm.declarations import Problem
 from rcgdm.errors import InputError
 from rcgdm.networks import activation_bytes, array, count_weights, piece_size, tensor
-from rcgdm.optimisers import warmed_up
+from rcgdm.optimisers import Adam, warmed_up
 from rcgdm.process import Process
 from rcgdm.scores.on_device import TorchScore
 from rcgdm.scores.training import Examples, Training
@@ -41,19 +41,19 @@ class ModuleScore(TorchScore):
     predicts: Prediction
     process: Process
     device: str
-    generators: list[np.random.Generator]
+    streams: Streams
 
     def on_device(self, x: Tensor, y: Array | None, t: float) -> Tensor:
         networks = self.unconditional_copies if y is None else self.conditional
         if not networks:
             raise InputError("This network never saw a design without its label: fit it with guidance on.")
         labels, tracked = np.zeros(len(x)) if y is None else y, x.requires_grad and torch.is_grad_enabled()
-        outputs = []
-        for network, rows, label, generator in zip(networks, x, labels, self.generators, strict=True):
-            for piece in rows.split(piece_size(x.device.type)):
-                with seeded(generator), torch.enable_grad():  # an energy model differentiates itself
+        outputs, generators = [], self.streams.generators(f"sampling at {t}")  # whatever was sampled before
+        for network, rows, label, generator in zip(networks, x, labels, generators, strict=True):
+            with seeded(generator), torch.inference_mode(False):  # an energy model differentiates itself
+                for piece in rows.split(piece_size(x.device.type)):
                     output = call(network, piece, *(piece.new_full((len(piece),), v) for v in (label, t)))
-                outputs.append(output.double() if tracked else output.detach().double())
+                    outputs.append(output.double() if tracked else output.detach().double())
         m, sqrt_h = self.process.m(t), self.process.h(t) ** 0.5
         of_clean, of_noise = coefficients(self.predicts, self.process, t)
         noise = (m * torch.cat(outputs).view(x.shape) - of_clean * x) / (m * of_noise - of_clean * sqrt_h)
@@ -80,7 +80,6 @@ class FromModule(Training):
         return network
 
     @torch.inference_mode(False)
-    @torch.enable_grad()
     def check(self, d: int, D: int) -> None:
         example = _example(D, "cpu")
         try:
@@ -103,13 +102,15 @@ class FromModule(Training):
         return count_weights(self._one_copy(problem.D)) * (2 if problem.guidance else 1)
 
     def activations(self, problem: Problem) -> int:
-        network = self._one_copy(problem.D).train()
+        network = self._one_copy(problem.D)
+        network.train()
         try:
             with seeded(np.random.default_rng(0)):  # dropout must not draw from the caller's generators
                 return activation_bytes(lambda n: call(network, *_example(problem.D, "cpu", n)))
         except RuntimeError:  # torch.func allows no counting. Few networks keep more than they have weights
             return 4 * count_weights(network)
 
+    @torch.inference_mode(False)
     def fit(self, data: PseudoLabelled, d: int, process: Process, streams: Streams) -> ModuleScore:
         x, alone = data.unlabeled.rows, [replace(streams, replicates=(r,)) for r in streams.replicates]
         self.check(d, x.shape[-1])
@@ -119,25 +120,26 @@ class FromModule(Training):
 
         # forward(x, y, t) has no way to be told that the label is hidden.
         networks = trained(data.y), trained(0 * data.y) if data.for_guidance else []
-        return ModuleScore(*networks, self.predicts, process, self.device, streams.generators("sampling"))
+        return ModuleScore(*networks, self.predicts, process, self.device, streams)
 
     @torch.inference_mode(False)
-    @torch.enable_grad()
     def _one_copy(self, D: int, device: str = "cpu", streams: Streams | None = None) -> nn.Module:
         [generator] = (streams or Streams()).generators("weights")
         return make_copy(partial(self.network, D), _example(D, device), generator)
 
-    @torch.enable_grad()
     def _train(self, x: Array, y: Array, process: Process, streams: Streams) -> nn.Module:
         D, steps, [generator] = x.shape[-1], self.steps_for(x.shape[1]), streams.generators("dropout")
-        network = self._one_copy(D, self.device, streams).train()
+        network = self._one_copy(D, self.device, streams)
+        network.train()
         weights = [weight for weight in network.parameters() if weight.requires_grad]
-        optimiser, averages, losses = self._optimiser(weights), [w.detach().clone() for w in weights], []
+        averages = [(weight.detach().clone(), weight) for weight in weights if self.average]
+        optimiser, losses = self._optimiser(weights), []
         rates = [group["lr"] for group in optimiser.param_groups]
-        may_draw = not type(optimiser).__module__.startswith("torch.optim")
+        may_draw = not type(optimiser).__module__.startswith(("torch.optim.", "rcgdm."))
 
         def closure(batch: Examples) -> Tensor:
-            optimiser.zero_grad()
+            for weight in weights:
+                weight.grad = None
             with seeded(generator):
                 loss = self._loss(network, batch, process)
             loss.backward()
@@ -148,12 +150,13 @@ class FromModule(Training):
                 group["lr"] = warmed_up(rate, step, steps) * (1 - step / steps)
             with seeded(generator) if may_draw else nullcontext():
                 losses.append(self._step(optimiser, partial(closure, batch)).detach())
-            for averaged, weight in zip(averages, weights, strict=True) if self.average else ():
+            for averaged, weight in averages:
                 averaged.lerp_(weight.detach(), max(1 - self.average, 9 / (10 + step)))
-        for averaged, weight in zip(averages, weights, strict=True) if self.average else ():
+        for averaged, weight in averages:
             weight.detach().copy_(averaged)
         vars(network)["loss_curve"] = array(torch.stack(losses))
-        return network.eval()
+        network.eval()  # a module's own `train` may return nothing
+        return network
 
     @staticmethod
     def _step(optimiser: torch.optim.Optimizer, closure: Callable[[], Any]) -> Tensor:
@@ -163,10 +166,9 @@ class FromModule(Training):
         optimiser.step()
         return loss
 
-    def _optimiser(self, weights: list[nn.Parameter]) -> torch.optim.Optimizer:
+    def _optimiser(self, weights: list[nn.Parameter]) -> Any:
         """A learning rate that the optimiser was given takes the place of `rate`."""
-        fused = all(weight.is_floating_point() and weight.is_contiguous() for weight in weights)
-        make: Any = self.optimiser or partial(torch.optim.Adam, betas=(0.9, 0.99), fused=fused)
+        make: Any = self.optimiser or partial(Adam, stacked=False)
         takes_rate = "lr" in inspect.signature(make).parameters and "lr" not in getattr(make, "keywords", {})
         return make(weights, **{"lr": self.rate} if takes_rate else {})
 

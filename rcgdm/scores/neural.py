@@ -133,6 +133,7 @@ class ScoreMatching(Training):
     def _one_network(self, problem: Problem) -> Denoiser:
         return self.sized_for(problem.n1, problem.d).build(problem.D, problem.d, Streams()).float()
 
+    @torch.inference_mode(False)
     def fit(self, data: PseudoLabelled, d: int, process: Process, streams: Streams) -> NeuralScore:
         options: Any = self.sized_for(data.n, d)
         if data.for_guidance and not self.label_dropout:

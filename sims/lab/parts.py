@@ -6,15 +6,7 @@ from typing import Any
 
 from rcgdm.arrays import Array
 from rcgdm.backward import Backward
-from rcgdm.declarations import (
-    ChecksSizes,
-    KnowsCost,
-    KnowsMemory,
-    KnowsObstacles,
-    KnowsWorkspace,
-    Problem,
-    Traits,
-)
+from rcgdm.declarations import Problem, Traits
 from rcgdm.errors import InputError
 from rcgdm.process import Process
 from rcgdm.steering import Condition
@@ -158,7 +150,7 @@ class Parts:
         return sum(
             part.memory(self.problem)
             for group, part in self.by_group.items()
-            if isinstance(part, KnowsMemory) and str(self.traits[group].device).startswith("cuda") == gpu
+            if hasattr(part, "memory") and str(self.traits[group].device).startswith("cuda") == gpu
         )
 
     @cached_property
@@ -166,9 +158,7 @@ class Parts:
         """About how many seconds one replicate takes."""
         s = self.setting
         data = 40 * s.D * (sum(self.rows.values()) * s.d + 50 * s.d**2) + 5e4 * self._nodes
-        declared = [
-            part.operations(self.problem) for part in self.by_group.values() if isinstance(part, KnowsCost)
-        ]
+        declared = [p.operations(self.problem) for p in self.by_group.values() if hasattr(p, "operations")]
         return (data + sum(declared)) / OPERATIONS_A_SECOND
 
     @cached_property
@@ -186,7 +176,7 @@ class Parts:
 
     @property
     def _workspace(self) -> int:
-        if isinstance(self.reward, KnowsWorkspace):
+        if hasattr(self.reward, "workspace"):
             return self.reward.workspace(self.setting.n2, self.support.rank, self.problem.preferences)
         return 0
 
@@ -194,7 +184,7 @@ class Parts:
         s = self.setting
         self.process.check()
         for group, part in self.by_group.items():
-            if isinstance(part, ChecksSizes) and not isinstance(part, Process):
+            if hasattr(part, "check") and not isinstance(part, Process):
                 part.check(s.d if group in ("support", "latent") else self.support.rank, s.D)
             if group == "latent" and self.support.curved:  # the later parts are told its rank
                 self.support.check(s.support.name, s.D)
@@ -214,7 +204,7 @@ class Parts:
                 "Ambient noise needs world=linear, latent=gaussian, labels=real and reward=ridge."
             )
         for part in self.by_group.values():
-            if isinstance(part, KnowsObstacles) and (obstacle := part.obstacle(self.problem)):
+            if hasattr(part, "obstacle") and (obstacle := part.obstacle(self.problem)):
                 raise InputError(obstacle)
         self._backward.check()
         if s.device.startswith("cuda"):

@@ -23,11 +23,14 @@ class ScoreError:
     columns = ("score_error", "score_error_se", "score_error_floor", "score_error_note")
 
     def __call__(self, trial: Trial) -> dict[str, Array]:
-        # Gauss–Legendre in log t, in which the integrand is smooth.
-        span = np.log(trial.setting.T / trial.setting.t0)
+        # Gauss–Legendre in the logarithm of the process's clock, in which the integrand is smooth.
+        process = trial.algorithm.process
+        span = np.log(process.ou.T / process.ou.t0)
         nodes, weights = np.polynomial.legendre.leggauss(8 + int(span))
-        times = trial.setting.t0 * np.exp(span * (nodes + 1) / 2)
-        weights = weights * times * span / 2
+        clocks = process.ou.t0 * np.exp(span * (nodes + 1) / 2)
+        times = process.time_at(clocks)
+        clock_speed = process.equation(times)[1] / [process.variance(t) for t in times]
+        weights = weights * clocks * span / 2 / clock_speed
         route = _route(trial)
         errors, variances, floors = np.array([route(trial, t) for t in times]).swapaxes(0, 1)
         floor = weights @ floors

@@ -71,7 +71,7 @@ def _subspace(score: Score, y: Array, world: World, backward: Backward) -> Array
     V = world.A if world.D == world.rank else subspace_of(score)
     if V is None or V.shape[-1] != world.rank:
         raise NoExactLaw("This score has no subspace of d dimensions, so its law is known only by samples.")
-    x, t = world.streams.normal("subspace probe", 8, world.D), backward.process.T / 10
+    x, t = world.streams.normal("subspace probe", 8, world.D), backward.process.times(2)[1]
     inside = x @ V @ V.mT
     expected = score(inside, y, t) @ V @ V.mT - (x - inside) / backward.process.h(t)
     if np.abs(score(x, y, t) - expected).max() > 1e-3 * np.abs(expected).max():

@@ -7,7 +7,10 @@ from rcgdm.arrays import Array
 from rcgdm.scores.interface import Score, SolvableScore
 from sims.truths.means import Mean
 
-NO_GRID = "This law has no closed form, and a grid needs d ≤ 3, no ambient noise, and t0 and nu not tiny."
+NO_GRID = (
+    "This law has no closed form, and a grid needs d ≤ 3, no ambient noise, "
+    "and t0 and nu not tiny beside the support's size."
+)
 
 
 class NoExactLaw(Exception):

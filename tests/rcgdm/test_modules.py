@@ -92,6 +92,26 @@ class EnergyByAutograd(Plain):
         return torch.autograd.grad(super().forward(x.requires_grad_(), y, t).sum(), x, create_graph=True)[0]
 
 
+class SkipsALayer(Plain):
+    """At every other step a layer has no gradient. Its `train` returns nothing, as many do."""
+
+    def __init__(self, D):
+        super().__init__(D)
+        self.extra, self.scale, self.calls = nn.Linear(D, D), nn.Parameter(torch.tensor(1.0)), 0
+
+    def train(self, mode=True):
+        super().train(mode)
+
+    def forward(self, x, y, t):
+        self.calls += self.training
+        return self.scale * super().forward(self.extra(x) if self.calls % 2 else x, y, t)
+
+
+class AlwaysDrops(Plain):
+    def forward(self, x, y, t):
+        return super().forward(nn.functional.dropout(x), y, t)
+
+
 def data(streams, n=4096):
     A = orthonormalise(streams.normal("A", D, d))
     return PseudoLabelled(Rows(streams.normal("z", n, d) @ A.mT), LinearReward(A[..., 0]), 0.5, streams)
@@ -140,7 +160,10 @@ def test_a_replicate_is_the_same_alone_in_a_stack_and_beside_other_threads(netwo
 @pytest.mark.parametrize(
     ("network", "optimiser", "average"),
     [
-        (Unusual, partial(torch.optim.Adam, betas=(0.9, 0.99)), 0),
+        (Unusual, None, 0),
+        (SkipsALayer, None, 0),
+        (Energy, None, 0.9),
+        (Unusual, torch.optim.AdamW, 0),
         (Energy, partial(torch.optim.SGD, momentum=0.9, lr=0.02), 0),
         (partial(Plain, middle=lambda: nn.BatchNorm1d(48)), torch.optim.RMSprop, 0.5),
     ],
@@ -156,6 +179,7 @@ def test_a_module_ends_with_the_weights_and_buffers_of_a_plain_loop(network, opt
     learner = FromModule(network=build, predicts="noise", steps=steps, optimiser=optimiser, average=average)
     [ours] = learner.fit(rows, d, process, streams).conditional
     theirs, rate = built[-1], getattr(optimiser, "keywords", {}).get("lr", 0.005)
+    optimiser = optimiser or partial(torch.optim.Adam, betas=(0.9, 0.99))
     plain, mean = optimiser(theirs.parameters(), lr=rate), copy.deepcopy(theirs)
     schedule = torch.optim.lr_scheduler.LambdaLR(plain, lambda step: 1 - step / steps)
     for step, batch in zip(
@@ -179,17 +203,27 @@ def test_a_module_ends_with_the_weights_and_buffers_of_a_plain_loop(network, opt
     "learner", [FromModule(network=Plain, predicts="noise", steps=30), SubspaceNetwork(steps=30)]
 )
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-def test_it_trains_under_no_grad_and_any_default_dtype(learner, dtype):
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_it_trains_under_no_grad_and_any_default_dtype(learner, dtype, mode):
     streams = Streams()
     torch.set_default_dtype(dtype)
     try:
-        with torch.no_grad():
+        with mode():
             score = learner.fit(data(streams, 256), d, Process(), streams)
             assert np.isfinite(score(streams.normal("x", 5, D), np.ones(1), 0.5)).all()
     finally:
         torch.set_default_dtype(torch.float32)
     curve = (score.network if hasattr(score, "network") else score.conditional[0]).loss_curve
     assert curve[-10:].mean() < curve[:10].mean()
+
+
+def test_a_module_that_draws_as_it_samples_does_not_depend_on_earlier_targets():
+    streams = Streams()
+    score = FromModule(network=AlwaysDrops, predicts="noise", steps=2).fit(
+        data(streams, 256), d, Process(), streams
+    )
+    first, _, again = (score(streams.normal("x", 8, D), np.full(1, a), 0.5) for a in (1.0, 2.0, 1.0))
+    assert np.array_equal(first, again)
 
 
 def test_plain_tensors_follow_a_module_to_its_device():

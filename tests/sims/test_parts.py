@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 import pytest
 import torch
-from scipy import stats
+from scipy import integrate, stats
 
 from rcgdm.data import MomentData
 from rcgdm.errors import InputError
@@ -80,6 +80,44 @@ def test_a_law_that_is_pushed_on_a_grid_is_that_of_samples(lab, process, sampler
     )
 
 
+class Magnified:
+    def m(self, t):
+        return 5 * np.exp(-t / 2)
+
+    def h(self, t):
+        return -25 * np.expm1(-t)
+
+
+class Steep:
+    def m(self, t):
+        return np.sqrt(1 - self.h(t))
+
+    def h(self, t):
+        return 1 / (1 + np.exp(20 - 40 * t))
+
+
+@pytest.mark.parametrize("noise", [{"process": "ve", "t0": 4.0}, {"process": Magnified()}])
+@pytest.mark.parametrize("world", [{"support": "sphere"}, {"world": "holder", "latent": "gaussian"}])
+def test_the_grid_holds_a_law_that_the_process_has_widened(lab, noise, world):
+    trial = lab(score="kernel", **noise, **world)
+    rewards = trial.world.on_support_reward(trial.stopped.sample(400_000))
+    assert trial.stopped.masses.sum() == pytest.approx(1, abs=1e-3)
+    assert trial.stopped.on_support_reward.value == pytest.approx(rewards.mean(), abs=0.008)
+
+
+@pytest.mark.parametrize("noise", [{"process": Steep(), "t0": 0.1, "T": 0.9}, {"process": "ve"}])
+def test_the_score_error_is_the_integral_over_the_processs_own_time(lab, noise):
+    trial = lab(**noise, D=1, measures=["score_error"])
+
+    def squared_error(t):
+        laws = (score.law(trial.label, t) for score in (trial.true_score, trial.model.score))
+        (mean, v), (learned_mean, w) = (map(np.ndarray.item, law.along(trial.world.A)) for law in laws)
+        return v * (1 / v - 1 / w) ** 2 + ((learned_mean - mean) / w) ** 2
+
+    expected = integrate.quad(squared_error, trial.setting.t0, trial.setting.T, epsabs=0, limit=200)[0]
+    assert measured(trial)["score_error"] == pytest.approx(expected, rel=1e-3)
+
+
 @pytest.mark.parametrize(
     ("values", "complaint"),
     [
@@ -100,6 +138,7 @@ def test_what_cannot_run_is_refused(lab, values, complaint):
     "values",
     [
         {"score": "gaussian", "latent": "gaussian"},
+        {"score": "matched", "latent": "gaussian"},
         {"score": "kernel", "world": "holder"},
         {"score": "oracle", "d": 4, "D": 5, "pool": 65536},
         {"score": "oracle", "support": "sphere", "latent": "gaussian"},
