@@ -149,7 +149,11 @@ class FromModule(Training):
             for group, rate in zip(optimiser.param_groups, rates, strict=True):
                 group["lr"] = warmed_up(rate, step, steps) * (1 - step / steps)
             with seeded(generator) if may_draw else nullcontext():
-                losses.append(self._step(optimiser, partial(closure, batch)).detach())
+                if isinstance(optimiser, torch.optim.LBFGS):  # the one that evaluates the loss by itself
+                    losses.append(optimiser.step(partial(closure, batch)).detach())
+                else:
+                    losses.append(closure(batch).detach())
+                    optimiser.step()
             for averaged, weight in averages:
                 averaged.lerp_(weight.detach(), max(1 - self.average, 9 / (10 + step)))
         for averaged, weight in averages:
@@ -157,14 +161,6 @@ class FromModule(Training):
         vars(network)["loss_curve"] = array(torch.stack(losses))
         network.eval()  # a module's own `train` may return nothing
         return network
-
-    @staticmethod
-    def _step(optimiser: torch.optim.Optimizer, closure: Callable[[], Any]) -> Tensor:
-        if isinstance(optimiser, torch.optim.LBFGS):  # the one that evaluates the loss by itself
-            return optimiser.step(closure)
-        loss = closure()
-        optimiser.step()
-        return loss
 
     def _optimiser(self, weights: list[nn.Parameter]) -> Any:
         """A learning rate that the optimiser was given takes the place of `rate`."""
@@ -177,9 +173,8 @@ class FromModule(Training):
         clean, noise, t = batch.clean[0], batch.noise[0], process.time_at(array(batch.t[0]))[:, None]
         sqrt_h = process.h(t) ** 0.5
         weight = {"clean": 1 / sqrt_h, "score": sqrt_h}.get(self.predicts, 1)
-        factors = np.broadcast_arrays(
-            t, process.m(t), sqrt_h, weight, *coefficients(self.predicts, process, t)
-        )
+        of_targets = coefficients(self.predicts, process, t)
+        factors = np.broadcast_arrays(t, process.m(t), sqrt_h, weight, *of_targets)
         times, m, spread, weights, of_clean, of_noise = tensor(np.stack(factors), self.device)
         with self.precision():
             output = call(network, m * clean + spread * noise, batch.y[0], times[:, 0])

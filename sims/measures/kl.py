@@ -27,12 +27,18 @@ class KullbackLeibler:
 def divergence(first: TrialLaw, second: TrialLaw) -> Array:
     if first is second:
         return np.zeros(len(first.world.streams))
-    p, q = first.exact, second.exact
+    p, q = comparable(first, second)
     if q.floor < 1e-6 * p.floor and q.V.shape[-1] < first.world.D:
         return np.full(len(p.V), np.inf)  # as after a denoising step, which leaves no density
     if isinstance(p, Gaussian) and isinstance(q, Gaussian):
         return between_gaussians(p, q)
     return _on_grid(p, q, first.world, first.resolution)
+
+
+def comparable(first: TrialLaw, second: TrialLaw) -> tuple[Gaussian | Mixture, Gaussian | Mixture]:
+    """Two denoised runs of one score differ only on its subspace. Off it, both are given the same noise."""
+    p, q = first.exact, second.exact
+    return (replace(p, floor=1.0), replace(q, floor=1.0)) if max(p.floor, q.floor) < 1e-20 else (p, q)
 
 
 def between_gaussians(p: Gaussian, q: Gaussian) -> Array:

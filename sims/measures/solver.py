@@ -37,7 +37,7 @@ def total_variation(first: TrialLaw, second: TrialLaw) -> Array:
     world = first.world
     if first is second:
         return np.zeros(len(world.streams))
-    p, q, others = first.exact, second.exact, world.D - world.frame.shape[-1]
+    (p, q), others = kl.comparable(first, second), world.D - world.frame.shape[-1]
     if others and q.floor < 1e-6 * p.floor:
         return np.ones(len(world.streams))  # as after a denoising step, which leaves no density
     ratio = q.floor / p.floor if others and p.floor else 1.0

@@ -11,6 +11,7 @@ from scipy import integrate, stats
 
 from rcgdm.data import MomentData
 from rcgdm.errors import InputError
+from rcgdm.process import RectifiedFlow
 from rcgdm.rewards.linear import Ridge
 from rcgdm.scores.module import FromModule
 from sims.lab.building import build
@@ -116,6 +117,18 @@ def test_the_score_error_is_the_integral_over_the_processs_own_time(lab, noise):
 
     expected = integrate.quad(squared_error, trial.setting.t0, trial.setting.T, epsabs=0, limit=200)[0]
     assert measured(trial)["score_error"] == pytest.approx(expected, rel=1e-3)
+
+
+class EvenSteps(RectifiedFlow):
+    def times(self, steps):
+        return np.linspace(self.T, self.t0, steps + 1)
+
+
+def test_after_denoising_the_start_up_error_is_that_on_the_support(lab):
+    values = {"process": EvenSteps(), "t0": 0.05, "T": 0.9, "sampler": "heun", "denoise": True}
+    wide, flat = (measured(lab(D=D, score="oracle", n2=1e12, measures=["solver"], **values)) for D in (3, 1))
+    for name in ("kl_start", "tv_start"):
+        assert wide[name] == pytest.approx(flat[name], rel=1e-4)
 
 
 @pytest.mark.parametrize(
