@@ -27,21 +27,16 @@ from sims.sweeps.overrides import Axes, Plain, key_of, parse_overrides, text_of,
 
 OUR_CONFIGS = Path(str(files("sims.conf")))
 DEFAULT_OUT = "outputs/run"
+READ_APART = ("derive", "measure", "measures")
 CONDITION = "rcgdm.steering.Condition"
 NEUTRAL = {"world": "linear", "latent": "gaussian", "reward": "ridge", "score": "dense", "sampler": "euler"}
 NEUTRAL |= {"support": "flat", "process": "ou", "steer": "condition"}
 
 
 class Point(Setting):
-    """A setting, with what its sweep knows about it beyond its values."""
+    """A setting, with the axes of the grid that it lies on, and the formulas that gave its values."""
 
-    _axes: tuple[str, ...] = ()
-    _formulas: tuple[tuple[str, str], ...] = ()
-
-
-def origin(setting: Setting) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
-    """The axes of the grid that a setting lies on, and the formulas that gave its values."""
-    return (setting._axes, setting._formulas) if isinstance(setting, Point) else ((), ())
+    _origin: tuple[tuple[str, ...], tuple[tuple[str, str], ...]] = ((), ())
 
 
 def user_paths(config_dir: str | Path | None) -> tuple[str, ...]:
@@ -96,7 +91,7 @@ class Composer:
         config, hydra = self._config(self.for_hydra(values or {}, overrides))
         out, theirs = as_written(config, "out"), as_written(hydra.sweep if multirun else hydra.run, "dir")
         is_given = out != DEFAULT_OUT or "out" in map(key_of, overrides)
-        _refuse_slips({"out": (folder := out if is_given else theirs)})
+        _check_folder(folder := out if is_given else theirs)
         return str(folder) if is_given or "${out}" not in theirs else None
 
     def shadowed(self, setting: Setting) -> list[str]:
@@ -149,25 +144,21 @@ class Composer:
 
         def finished(draft: Draft) -> Setting:
             resolved = draft.resolved() | {"paths": self.paths}
-            _refuse_slips(resolved)
+            _check_folder(resolved["out"])
             chosen = values.get("measures", resolved["measures"])
             resolved["measures"] = self._measures(chosen, options, config)
             resolved.pop("derive", None)
             parts = {group: adjusted(part, group, resolved[group]) for group, part in live.items()}
             point = Point.from_config(resolved, hydra.runtime.choices, parts)
             follows = _followers(draft.written()) | {key_of(key): str(f) for key, f in formulas.items()}
-            point._axes, point._formulas = tuple(map(key_of, axes)), tuple(sorted(follows.items()))
+            point._origin = tuple(map(key_of, axes)), tuple(sorted(follows.items()))
             return point
 
         with Draft(config) as draft:
             for group, part in live.items():
                 draft.set(group, part.config)
             for key, value in given:
-                if not self.is_group(key) and key_of(key).split(".")[0] not in (
-                    "derive",
-                    "measure",
-                    "measures",
-                ):
+                if not self.is_group(key) and key_of(key).split(".")[0] not in READ_APART:
                     draft.set(key, value)
             if not formulas:
                 return [finished(draft)]
@@ -256,14 +247,12 @@ def _is_set_later(line: str, live: Mapping[str, Part]) -> bool:
     return "=" in line and bool(dot) and group in ("derive", "measure", *live)
 
 
-def _refuse_slips(config: Mapping[str, Any]) -> None:
-    """What an unset shell variable, or YAML's yes and on, would otherwise turn into a valid setting."""
-    if config["out"] is None or not str(config["out"]).strip():
+def _check_folder(out: Any) -> None:
+    """An unset shell variable, or a stray bracket, would otherwise name one."""
+    if out is None or not str(out).strip():
         raise InputError("out is empty: name a folder.")
-    for name in config.keys() & Setting.model_fields.keys():
-        values = config[name] if isinstance(config[name], list) else [config[name]]
-        if bool in map(type, values) and Setting.model_fields[name].annotation is not bool:
-            raise InputError(f"{name}={text_of(config[name])} is not allowed: {name} is no flag.")
+    if isinstance(out, bool | list | dict):
+        raise InputError(f"out={text_of(out)} is not allowed: name one folder.")
 
 
 def _differ(one: Path, other: Path) -> bool:

@@ -39,7 +39,7 @@ def execute(jobs: Sequence[Job], store: Store, threads: int | None = None) -> No
     if not jobs:
         return
     asked = [job.setting.model_copy(update={"measures": tuple(job.measures.values())}) for job in jobs]
-    sources, room = Sources(asked, jobs[0].salt), machine.memory()
+    sources, room = Sources(asked, jobs[0].renewed), machine.memory()
     for job, setting in zip(jobs, asked, strict=True):
         if sources.of(setting) != job.source or sources.of_measures(setting).keys() != job.measures.keys():
             raise CannotRun("a worker's code is not the code that the sweep was planned with")
@@ -50,7 +50,7 @@ def execute(jobs: Sequence[Job], store: Store, threads: int | None = None) -> No
     pool, owners = ThreadPoolExecutor(max(1, min(threads, fitting))), dict[str, str]()
     with sources.loaded(), machine.one_thread_each(), machine.quick_collections():
         try:
-            for future in as_completed([pool.submit(_run, job, store, owners) for job in jobs]):
+            for future in as_completed([pool.submit(_run, job, store, sources, owners) for job in jobs]):
                 future.result()
         except BaseException as error:
             pool.shutdown(wait=not isinstance(error, KeyboardInterrupt), cancel_futures=True)
@@ -58,7 +58,7 @@ def execute(jobs: Sequence[Job], store: Store, threads: int | None = None) -> No
         pool.shutdown()
 
 
-def _run(job: Job, store: Store, owners: dict[str, str]) -> None:
+def _run(job: Job, store: Store, sources: Sources, owners: dict[str, str]) -> None:
     attempt = _Attempt(job.setting.device, owners)
     blocks = attempt.rows(job)
     names = dict.fromkeys(name for rows in blocks for name in rows)
@@ -66,6 +66,7 @@ def _run(job: Job, store: Store, owners: dict[str, str]) -> None:
         name: [v for block in blocks for v in block.get(name, [np.nan] * len(block["a"]))] for name in names
     }
     record = {"setting": job.setting.id, "source": job.source, "device": attempt.device}
+    sources.note_imports([job.source, *job.measures], store.folder)  # first, so that no row lacks them
     store.write(job.name, job.setting.columns, record, rows)
     if job.memory > LARGE and not job.cheap:
         gc.collect()  # a trial and its laws refer to each other, and Python cannot see how large they are

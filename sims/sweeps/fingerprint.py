@@ -9,6 +9,8 @@ import dis
 import functools
 import hashlib
 import inspect
+import itertools
+import pickle
 import re
 import sys
 from collections.abc import Iterator
@@ -18,7 +20,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from sims.sweeps.modules import LOADERS, OURS, is_compiled, is_library, location
+from sims.sweeps.modules import OURS, RUNS_FILES, is_compiled, is_library, location
 
 PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes)
 CACHED = type(functools.cache(print))
@@ -32,13 +34,12 @@ WRAPPERS = {
     CACHED: ("__wrapped__",),
 }
 LOOKUPS = {"globals", "eval", "exec", "__globals__", "__subclasses__", "_getframe", "currentframe"}
-
-# A part may log its calls in a global as it runs, which is no edit. These are the digests before such a run.
-_before_run: dict[str, str] = {}
-
-
-def note_run(value: Any, digest: str) -> None:
-    _before_run[Fingerprint(value).digest] = digest
+LOOKUPS |= {"environ", "getenv", "import_module", "__import__", "pkgutil", "pydoc", "hydra"}
+# What Python and its libraries keep about a class or a module, as opposed to what its author put there.
+NOTES = re.compile(
+    r"_abc_|__(annotat|dataclass_|pydantic_)|__(doc|dict|weakref|module|firstlineno|slotnames|orig_bases"
+    r"|parameters|type_params|signature|private_attributes|builtins|spec|loader|file|cached|path|warningregistry)__"
+)
 
 
 class Fingerprint:
@@ -46,8 +47,7 @@ class Fingerprint:
         self.files: set[str] = set()  # modules that are not read here: ours, and those imported on demand
         self.in_memory: set[str] = set()  # the user's modules that were read here
         self.doubt = ""
-        digest = self._digest(value, {})
-        self.digest = _before_run.get(digest, digest)
+        self.digest = self._digest(value, {})
 
     def _digest(self, value: Any, seen: dict[int, tuple[int, Any]]) -> str:
         """Objects may refer to each other in circles. `seen` keeps each, so its address stays its own."""
@@ -89,7 +89,7 @@ class Fingerprint:
         elif isinstance(value, ModuleType):
             yield value.__name__
             if self._is_users(value.__name__) or sys.modules.get(value.__name__) is not value:
-                yield {name: member for name, member in vars(value).items() if not _is_note(name, member)}
+                yield {name: member for name, member in vars(value).items() if not NOTES.match(name)}
         else:
             if isinstance(value, CACHED):
                 value.cache_clear()  # what it holds cannot be read, and may come from older code
@@ -100,23 +100,24 @@ class Fingerprint:
                 yield getattr(value, "__dict__", None)  # its class may leave attributes out of its state
 
     def _function(self, function: FunctionType) -> Iterator[Any]:
-        # A library's decorator holds the user's function in a cell.
-        yield function.__name__, [cell.cell_contents for cell in function.__closure__ or ()]
-        module = str(function.__globals__.get("__name__"))
+        code, module = function.__code__, str(function.__globals__.get("__name__"))
+        contents = (cell.cell_contents for cell in function.__closure__ or ())
+        cells = dict(zip(code.co_freevars, contents, strict=True))
         is_there = getattr(sys.modules.get(module), "__dict__", None) is function.__globals__
         if not self._is_users(module) and is_there:
-            yield module, function.__code__.co_qualname
+            yield function.__name__, module, code.co_qualname, cells  # a decorator's hold the user's function
             return
-        yield function.__code__, function.__defaults__, function.__kwdefaults__, vars(function)
-        steps = list(_steps(function.__code__))
-        names = dict.fromkeys(step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
-        texts = " ".join(step.argval for step in steps if isinstance(step.argval, str))
-        names |= dict.fromkeys(re.findall(r"@(\w+)", texts))  # as in frame.query("x > @LIMIT")
-        yield {name: function.__globals__[name] for name in names if name in function.__globals__}
+        steps = list(_steps(code))
+        yield function.__name__, code, function.__defaults__, function.__kwdefaults__, vars(function)
+        yield _reads(steps, cells, "DEREF"), _reads(steps, function.__globals__, "LOAD_GLOBAL", "LOAD_NAME")
+        names = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
         used = {step.argval for step in steps if step.opcode in dis.hasname}
-        by_name = LOOKUPS & (names.keys() | used - {"eval"}) or {"sys", "modules"} <= used
-        if by_name or LOADERS.search(" ".join(used)):
-            self.doubt = f"{function.__name__} looks code up by name as it runs"
+        if used & {"eval", "query"}:  # as in frame.query("x > @LIMIT")
+            words = re.findall(r"\w+", " ".join(s.argval for s in steps if isinstance(s.argval, str)))
+            yield {word: function.__globals__[word] for word in words if word in function.__globals__}
+        by_name = LOOKUPS & (names | used - {"eval"}) or {"sys", "modules"} <= used
+        if by_name or RUNS_FILES.search(" ".join(used)):
+            self.doubt = f"{function.__name__} looks something up by name as it runs"
         for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
             if step.opname == "IMPORT_NAME":
                 self.files |= {step.argval, *(f"{step.argval}.{name}" for name in members.argval or ())}
@@ -132,7 +133,7 @@ class Fingerprint:
         is_native = any(isinstance(member, WrapperDescriptorType) for member in vars(kind).values())
         if self._is_users(name) or not (is_known or is_native):
             yield kind.__bases__, type(kind)
-            yield {name: member for name, member in sorted(vars(kind).items()) if not _is_note(name, member)}
+            yield {name: member for name, member in sorted(vars(kind).items()) if not NOTES.match(name)}
             if issubclass(kind, BaseModel):
                 fields = kind.model_fields | kind.__private_attributes__
                 yield {name: (field.default, field.default_factory) for name, field in fields.items()}
@@ -156,10 +157,14 @@ def _text(value: Any) -> bytes:
     return (hex(value) if type(value) is int else ascii(value)).encode() + b"\0"
 
 
-def _is_note(name: str, member: Any) -> bool:
-    """What Python keeps about a class or a module, such as its docstring, as opposed to its methods."""
-    is_code = isinstance(member, (FunctionType, *WRAPPERS)) or name == "__call__"
-    return name.startswith(("_abc_", "__annotate")) or (name[:2] == name[-2:] == "__" and not is_code)
+def _reads(steps: list[dis.Instruction], values: dict[str, Any], *loads: str) -> dict[str, Any]:
+    """The variables that code loads. A list that it only appends to, as a log of calls, is never read."""
+    return {
+        name: values[name]
+        for step, after in itertools.pairwise(steps)
+        if step.opname.endswith(loads) and (name := step.argval) in values
+        if not (type(values[name]) is list and after.opcode in dis.hasname and after.argval == "append")
+    }
 
 
 def _steps(code: CodeType) -> Iterator[dis.Instruction]:
@@ -186,6 +191,8 @@ def _state(value: Any) -> Iterator[Any]:
         attributes = getattr(value, "__dict__", {})  # first, as a partial's pickle shows whether it was read
         reduce = copyreg.dispatch_table.get(type(value))  # type: ignore[call-overload]
         recipe = reduce(value) if reduce else value.__reduce_ex__(4)
+        if isinstance(recipe, str) and "__wrapped__" not in attributes:
+            pickle.dumps(value)  # which raises unless a module holds this very object under that name
         for item in [recipe] if isinstance(recipe, str) else recipe:
             yield list(item) if isinstance(item, Iterator) else item
         yield attributes.get("__wrapped__")  # pickle may know a wrapper by its name alone

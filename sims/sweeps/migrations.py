@@ -10,7 +10,7 @@ from sims.schema import ADDED_LATER, is_option, option_columns
 from sims.sweeps import record
 from sims.sweeps.jobfiles import load
 
-OUTPUTS = ("columns.json", "sweep.png", "report.html", "verdicts.*", "plots/*.png", "studies/*.json")
+OUTPUTS = ("columns.json", "sweep.png", "report.html", "verdicts.*", "plots/*.png")
 
 
 def upgraded(rows: pd.DataFrame) -> pd.DataFrame:
@@ -30,7 +30,7 @@ def last_asked(folder: Path) -> list[record.SweepRecord]:
     """Release 0.2 kept no records, but one note of the versions that were last asked for."""
     note = load(folder / ".current.json", "sources", "measures")
     grids = [record.Grid([], None, note["sources"])] if note else []
-    return [record.SweepRecord(grids, note["measures"], {}, {})] if note else []
+    return [record.SweepRecord(grids, note["measures"], {})] if note else []
 
 
 def allow_replacing(folder: Path) -> None:

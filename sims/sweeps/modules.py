@@ -9,6 +9,7 @@ import os
 import re
 import sys
 import sysconfig
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,11 +18,15 @@ from typing import NamedTuple
 
 OURS = ("rcgdm", "sims")
 # rcgdm itself runs on these, so they are libraries wherever they lie.
-NEEDED = ("numpy", "scipy", "pandas", "torch", "matplotlib", "pydantic", "hydra", "omegaconf", "yaml")
+NEEDED = {"numpy", "scipy", "pandas", "torch", "matplotlib", "pydantic", "hydra", "omegaconf", "yaml"}
+NEEDED |= {"PIL", "rich", "dateutil", "__mp_main__", "_remote_module_non_scriptable"}  # the last is torch's
+UNKNOWN = "unknown"  # in place of a digest, and equal to none
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
-LOADERS = re.compile(
-    r"\b(import_module|__import__|spec_from_\w+|SourceFileLoader|run_path|run_module|pkgutil|hydra\.utils)\b"
-    r"|(?<![\w.])exec\("
+# These run code that never enters sys.modules, so nothing shows which files they ran.
+RUNS_FILES = re.compile(r"\b(spec_from_\w+|SourceFileLoader|run_path|run_module)\b|(?<![\w.])exec\(")
+# These may take a module that another part has imported already, which leaves no trace either.
+LOOKS_UP = re.compile(
+    r"\b(importlib|__import__|pkgutil|pydoc|hydra|pickle|joblib|torch\.load|sys\.modules)\b"
 )
 
 
@@ -29,8 +34,8 @@ class Module(NamedTuple):
     path: str
     digest: str  # of its code, without comments, docstrings or layout
     imports: tuple[str, ...] = ()  # a relative one starts with its dots
-    extends_path: bool = False
-    is_opaque: bool = False  # it may load code that no import statement leads to
+    looks_up: bool = False
+    is_opaque: bool = False  # it may run code that cannot be seen
 
 
 def is_library(name: str, path: str | None) -> bool:
@@ -81,11 +86,7 @@ def find(name: str) -> importlib.machinery.ModuleSpec | None:
 def read(path: str) -> Module:
     try:
         return _parsed(path, Path(path).read_bytes())
-    except (
-        OSError,
-        SyntaxError,
-        ValueError,
-    ):  # it lies in a zip file, or importing it will say what is wrong
+    except (OSError, SyntaxError, ValueError):  # it lies in a zip file, or importing it will say why
         return Module(path, "", is_opaque=True)
 
 
@@ -97,20 +98,16 @@ def digest(content: bytes) -> str:
 def _parsed(path: str, content: bytes) -> Module:
     if not path.endswith(".py"):
         return Module(path, digest(content))
-    tree, imports, functions = ast.parse(content, path), [], []
+    tree, imports = ast.parse(content, path), []
     for node in _statements(tree):
         if isinstance(node, ast.Import):
             imports += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             base = "." * node.level + (f"{node.module}." if node.module else "")
             imports += [base + alias.name for alias in node.names]
-        elif isinstance(node, ast.FunctionDef):
-            functions.append(node)
     code = ast.unparse(tree)  # unlike ast.dump, this gives the same text under each version of Python
-    extends_path = "sys.path" in code
-    extends_late = extends_path and any("sys.path" in ast.unparse(function) for function in functions)
-    is_opaque = extends_late or bool(LOADERS.search(code))
-    return Module(path, digest(code.encode()), tuple(imports), extends_path, is_opaque)
+    looks_up, is_opaque = bool(LOOKS_UP.search(code)), bool(RUNS_FILES.search(code))
+    return Module(path, digest(code.encode()), tuple(imports), looks_up, is_opaque)
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
@@ -154,43 +151,48 @@ class Imported:
     """
 
     def __init__(self) -> None:
-        self.files: dict[str, Module] = {}
-        self.forget()
-
-    def forget(self) -> None:
-        for module in self.files.values():
-            _drop_stale_bytecode(module.path)
-        self.files = {}
-        self.modules: dict[str, ModuleType] = {}
         self.path_before: list[str] = []
         self.path_after: list[str] = []  # the modules may extend sys.path
+        self.modules: dict[str, ModuleType] = {}
+        self.files: dict[str, str] = {}  # the digest of each module's file, as it was imported
+        self.unforeseen: set[str] = set()  # those of the files that no import statement had led to
 
     @contextmanager
-    def in_place(self, files: Mapping[str, Module]) -> Iterator[None]:
-        """Within this, importing one of these modules gives the code that its file holds now."""
-        files = {name: read(module.path) for name, module in self.files.items()} | dict(files)
-        if sys.path != self.path_before or any(files[name] != self.files[name] for name in self.files):
-            self.forget()
-        for module in files.values():
-            _drop_stale_bytecode(module.path)
-        tops, theirs = {name.partition(".")[0] for name in files}, reloadable()
-        hidden = {name: sys.modules.pop(name) for name in theirs if name.partition(".")[0] in tops}
+    def in_place(self, foreseen: Mapping[str, str]) -> Iterator[None]:
+        """Within this, importing a module of the user's gives the code that its file holds now."""
+        for path in (*self.files, *foreseen):
+            drop_stale_bytecode(path)
+        if sys.path != self.path_before or any(read(path).digest != old for path, old in self.files.items()):
+            self.path_after, self.modules, self.files, self.unforeseen = [], {}, {}, set()
+        theirs = {name: sys.modules.pop(name) for name in reloadable()}
         sys.modules.update(self.modules)
         self.path_before, sys.path[:] = list(sys.path), self.path_after or sys.path
+        self._foreseen, self._started = foreseen, time.time()
         try:
             yield
         finally:
-            visible = theirs.keys() - hidden.keys()
-            self.modules = {n: module for n, module in reloadable().items() if n.split(".")[0] not in visible}
-            paths = {name: str(location(module)) for name, module in self.modules.items()}
-            self.files = {name: files.get(name) or read(path) for name, path in paths.items()}
-            for name in self.modules:
-                del sys.modules[name]
+            self.observe()
+            self.modules = {name: sys.modules.pop(name) for name in reloadable()}
             self.path_after, sys.path[:] = list(sys.path), self.path_before
-            sys.modules.update(hidden)
+            sys.modules.update(theirs)
+
+    def observe(self) -> None:
+        """Notes the files that have really been imported. One that may have changed since gets no digest."""
+        for path in {vars(module).get("__file__") for module in reloadable().values()} - self.files.keys():
+            if path in self._foreseen:
+                self.files[path] = self._foreseen[path]
+            elif path:
+                module = read(path)
+                is_certain = not module.is_opaque and not edited_since(self._started, path)
+                self.unforeseen.add(path)
+                self.files[path] = module.digest if is_certain else UNKNOWN
 
 
-def _drop_stale_bytecode(path: str) -> None:
+def edited_since(moment: float, path: str) -> bool:
+    return moment < os.stat(path).st_mtime < time.time()
+
+
+def drop_stale_bytecode(path: str) -> None:
     """Python trusts its cache after an edit that keeps a file's size and falls within the same second."""
     with suppress(OSError):
         cache = importlib.util.cache_from_source(path)

@@ -36,7 +36,7 @@ class Job:
     name: str
     setting: Setting
     source: str
-    salt: str
+    renewed: dict[str, str]  # as in `Sources`
     replicates: tuple[int, ...]
     targets: tuple[float, ...]
     measures: dict[str, Part]  # the further ones, by version
@@ -140,7 +140,7 @@ def _jobs(
                 name=f"{setting.id}-{uuid.uuid4().hex[:16]}",
                 setting=setting,
                 source=sources.of(setting),
-                salt=sources.salt,
+                renewed=sources.renewed,
                 replicates=replicates,
                 targets=targets,
                 measures={version: further[version] for version in versions},

@@ -19,9 +19,9 @@ from pydantic_core import to_json
 from rcgdm.files import write_atomically
 from sims.schema import CELL
 from sims.sweeps.jobfiles import FORMAT, load
-from sims.sweeps.modules import OURS, digest, read
+from sims.sweeps.modules import OURS, UNKNOWN, digest, read
 
-FOLDER = "sweeps"
+FOLDER, IMPORTS = "sweeps", "sweeps/imports"
 ROOT = Path(__file__).parents[2]
 
 
@@ -36,19 +36,44 @@ class Grid(NamedTuple):
 class SweepRecord(NamedTuple):
     grids: list[Grid]
     measures: list[str]  # the versions of its further measures
-    files: dict[str, list[str]]  # each file of code, with the digests of its bytes and of its code
-    code: dict[str, list[int]]  # the places among those of the files behind each source or version
+    digests: dict[str, dict[str, list[str]]]  # by source or version, and file: of its bytes, and its code
+
+
+class Imports(NamedTuple):
+    """The files that a job imported, though no import statement or option named them."""
+
+    paths: list[str]  # where the user's modules were looked for
+    files: dict[str, str]  # the digest of each one's code
+
+
+def write_imports(folder: Path, version: str, imports: Imports) -> None:
+    content = to_json({"format": FORMAT, "version": version, **imports._asdict()})
+    if not load(path := folder / IMPORTS / f"{digest(content)}.json"):
+        write_atomically(path, content)
+
+
+def read_imports(folder: str | Path) -> dict[str, list[Imports]]:
+    """By the source, or the version of a measure, that they belong to."""
+    found = defaultdict(list)
+    for path in sorted(Path(folder, IMPORTS).glob("*.json")):
+        if content := load(path, "version", *Imports._fields):
+            found[content["version"]].append(Imports(content["paths"], content["files"]))
+    return found
 
 
 def record_of(grids: list[Grid], measures: list[str], paths: dict[str, list[str]]) -> SweepRecord:
     """Our own files are named from the package's folder, which differs between machines."""
-    every = sorted({path for own in paths.values() for path in own if Path(path).is_file()})
-    ours, files = tuple(f"{ROOT / top}{os.sep}" for top in OURS), {}
-    for path in every:
+    ours = tuple(f"{ROOT / top}{os.sep}" for top in OURS)
+
+    @functools.cache
+    def entry(path: str) -> tuple[str, list[str]]:
         name = os.path.relpath(path, ROOT) if path.startswith(ours) else path
-        files[name] = [digest(Path(path).read_bytes()), read(path).digest]
-    code = {version: np.flatnonzero(np.isin(every, own)).tolist() for version, own in paths.items()}
-    return SweepRecord(grids, measures, files, code)
+        return name, [digest(Path(path).read_bytes()), read(path).digest]
+
+    digests = {
+        version: dict(map(entry, filter(os.path.isfile, sorted(own)))) for version, own in paths.items()
+    }
+    return SweepRecord(grids, measures, digests)
 
 
 def write_record(folder: Path, record: SweepRecord) -> None:
@@ -62,7 +87,7 @@ def read_records(folder: str | Path) -> list[SweepRecord]:
     """The oldest first. A store of an earlier release has none."""
     contents = (load(path, "written", *SweepRecord._fields) for path in Path(folder, FOLDER).glob("*.json"))
     return [
-        SweepRecord([Grid(**grid) for grid in own["grids"]], own["measures"], own["files"], own["code"])
+        SweepRecord([Grid(**grid) for grid in own["grids"]], own["measures"], own["digests"])
         for own in sorted(filter(None, contents), key=lambda content: content["written"])
     ]
 
@@ -92,20 +117,22 @@ def changed_code(rows: pd.DataFrame, folder: str | Path) -> str | None:
 
 def edited_files(folder: str | Path) -> Callable[[Sequence[str]], set[str]]:
     """For some sources and versions of measures, the names of their files that have been edited since."""
-    is_edited, files = functools.cache(_is_edited), dict[str, list]()
-    for record in read_records(folder):
-        entries = list(record.files.items())
-        files |= {version: [entries[k] for k in places] for version, places in record.code.items()}
+    is_edited = functools.cache(_is_edited)
+    files = {version: own for record in read_records(folder) for version, own in record.digests.items()}
+    for version, noted in read_imports(folder).items():
+        for imports in noted:
+            files.setdefault(version, {}).update({name: ["", code] for name, code in imports.files.items()})
 
     def edited(versions: Sequence[str]) -> set[str]:
         names = {"an earlier release of rcgdm" for version in versions if version not in files}
-        entries = (entry for version in versions for entry in files.get(version, ()))
+        entries = (entry for version in versions for entry in files.get(version, {}).items())
         return names | {Path(name).name for name, digests in entries if is_edited(name, *digests)}
 
     return edited
 
 
 def _is_edited(name: str, of_bytes: str, of_code: str) -> bool:
-    """A file that is not there, as on another machine, is not known to have changed."""
-    path = ROOT / name
-    return path.is_file() and digest(path.read_bytes()) != of_bytes and read(str(path)).digest != of_code
+    """A file whose folder is not there, as on another machine, is not known to have changed."""
+    if not (path := ROOT / name).is_file():
+        return path.parent.is_dir()
+    return digest(path.read_bytes()) != of_bytes and of_code not in (read(str(path)).digest, UNKNOWN)

@@ -1,11 +1,12 @@
 """Reading `runs.csv` back, for the rows that no job file holds."""
 
-import csv
-import io
+from collections import Counter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
+from rcgdm.errors import InputError
 from sims.schema import ROW, is_setting
 from sims.sweeps.jobfiles import FORMAT, JOB_RECORD, Job
 from sims.sweeps.versions import VERSIONED_ROW, as_stored
@@ -20,17 +21,22 @@ def parse_table(path: Path) -> pd.DataFrame:
 
 def has_other_rows(content: bytes, table: pd.DataFrame, stored: pd.DataFrame) -> bool:
     """Whether a `runs.csv` that is not ours may have a row that the store lacks. `table` would replace it."""
+    from sims.tables.read import read_table  # slow to import
+
     whole, _, last = content.rpartition(b"\n")
-    if b"\n" + last in b"\n" + table.to_csv(index=False).encode():  # it was cut short
-        content = whole
-    if not content:
-        return False
-    try:
-        rows = pd.read_csv(io.BytesIO(content), sep=None, engine="python", encoding="utf-8-sig")
-        keys = _keys(rows.dropna(how="all").astype({"a": float}).round({"a": 9}))
-    except (KeyError, ValueError, csv.Error):
-        return True
-    return keys.has_duplicates or not keys.isin(_keys(stored.round({"a": 9}))).all()  # sheets save 15 digits
+    if b"\n" + last.rstrip(b"\0") in b"\n" + table.to_csv(index=False).encode():  # a crash may have cut it
+        if b"\n" not in whole and b"\r" not in whole[:-1]:
+            return False
+        content = whole if last else content
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "runs.csv")).write_bytes(content)
+        try:
+            rows = read_table(path).astype({"a": float})
+            names = VERSIONED_ROW if "source" in rows else ROW
+            theirs, ours = (Counter(t[names].round({"a": 2}).itertuples(index=False)) for t in (rows, stored))
+        except (InputError, KeyError, ValueError):
+            return True
+    return not theirs <= ours  # with a rounded, as a spreadsheet may save it
 
 
 def lost_jobs(table: pd.DataFrame, stored: pd.DataFrame) -> list[Job]:

@@ -19,7 +19,6 @@ from pydantic_core import to_json
 
 from rcgdm.errors import InputError
 from rcgdm.files import (
-    KEPT,
     allow_moving,
     is_ours,
     is_replaceable,
@@ -109,7 +108,7 @@ class Store:
         cells = list(cells)
         code = {version for setting, _, _ in cells for version in self.code.get(setting, ())}
         content = {"format": FORMAT, "profile": profile, "cells": cells, "code": sorted(code)}
-        write_ours(self.studies / f"{study}.json", to_json(content))
+        write_atomically(self.studies / f"{study}.json", to_json(content))
 
     def outdated_studies(self) -> dict[str, set[str]]:
         """For each study, the files that have been edited since it last ran."""
@@ -117,7 +116,9 @@ class Store:
         return {name: edited(study.get("code", ["unrecorded"])) for name, study in self._studies().items()}
 
     def check_enrolment(self, study: str) -> None:
-        refuse_foreign([self.studies / f"{study}.json"])
+        """A study's record belongs to the store, as a job's does. Any other file in its place is kept."""
+        if not load(path := self.studies / f"{study}.json", "profile", "cells"):
+            refuse_foreign([path])
 
     def publish(self) -> pd.DataFrame:
         """Writes `runs.csv`. The lock keeps a slower sweep from replacing it with an older one."""
@@ -191,7 +192,7 @@ class Store:
             raise InputError(f"{path} is not a table of rcgdm's results, or is damaged.") from None
 
     def _studies(self) -> dict[str, dict[str, Any]]:
-        paths = (path for path in sorted(self.studies.glob("*.json")) if KEPT not in path.name)
+        paths = sorted(self.studies.glob("*.json"))
         return {path.stem: study for path in paths if (study := load(path, "profile", "cells"))}
 
     def _memberships(self, table: pd.DataFrame) -> pd.Series:

@@ -1,6 +1,5 @@
 """Seeing a sweep through: its plan, its jobs, its table, and what went wrong."""
 
-import re
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,9 +11,7 @@ from rcgdm.errors import InputError
 from rcgdm.files import refuse_foreign
 from sims.lab.settings import Setting
 from sims.sweeps import migrations
-from sims.sweeps.compose import origin
-from sims.sweeps.execute import CannotRun
-from sims.sweeps.fingerprint import note_run
+from sims.sweeps.compose import Point
 from sims.sweeps.hydra_internals import own_state
 from sims.sweeps.launch import Launcher
 from sims.sweeps.machine import environment_restored
@@ -23,11 +20,8 @@ from sims.sweeps.progress import progress
 from sims.sweeps.record import Grid, SweepRecord, changed_code, record_of, write_record
 from sims.sweeps.source import Sources
 from sims.sweeps.store import Store
-from sims.sweeps.versions import VERSIONED_ROW, current_measures, is_current, measure_name, outcome_name
-from sims.sweeps.wanted import MISSING, wanted_rows
-
-# The same seed meets the same fault again, unless the fault was the machine's.
-PASSING_FAULTS = re.compile(r"MemoryError|out of memory|CUDA error|TimeoutError|ConnectionError|OSError")
+from sims.sweeps.versions import VERSIONED_ROW, current_measures, is_current, outcome_name
+from sims.sweeps.wanted import wanted_rows
 
 
 class Sweep:
@@ -74,9 +68,6 @@ class Sweep:
             raise
         except Exception as error:
             self._stopped_by = error
-        finally:
-            for fingerprint, part in {p.fingerprint: p for job in self.jobs for p in job.live_parts}.items():
-                note_run(part.instance, fingerprint.partition(" ")[0])
 
     def publish(self) -> pd.DataFrame:
         """Writes `runs.csv`, and returns the folder's whole table."""
@@ -102,48 +93,40 @@ class Sweep:
         statuses = self.rows()["status"]
         causes = statuses[statuses != "ok"].value_counts()
         notes = [f"nothing is reused where {doubt}." for doubt in sorted(self.sources.doubts)]
-        notes += self._set_aside()
+        if count := self._set_aside():
+            notes.append(
+                f"set aside {count} rows, or further measures in them, which other code made. They are "
+                "kept, and come back with their code. To see them: "
+                f"from sims.sweeps.store import Store; Store({str(self.store.folder)!r}).set_aside()"
+            )
         if self.table is not None and (changed := changed_code(self.table, self.store.folder)):
             notes.append(f"in {self.store.table}, {changed}")
         if self._stopped_by:
             cause = " ".join(f"{type(self._stopped_by).__name__}: {self._stopped_by}".split())[:400]
             notes.append(f"the sweep stopped early: {cause}")
         notes += [f"{count} of {len(statuses)} rows: {cause}" for cause, count in causes.head(10).items()]
-        if self._retry_may_help(list(causes.index)):
-            notes.append("run the same command again to retry them.")
+        if not causes.empty:
+            notes.append("once the cause is gone, run the same command again to retry them.")
         for note in notes:
             print(f"rcgdm: {note}", file=sys.stderr)
         return not causes.empty
 
-    def _retry_may_help(self, causes: Sequence[str]) -> bool:
-        # Submitit passes on a worker's error as text.
-        hopeless = CannotRun.__name__ in f"{type(self._stopped_by).__name__} {self._stopped_by}"
-        return (MISSING in causes and not hopeless) or any(map(PASSING_FAULTS.search, causes))
-
-    def _set_aside(self) -> list[str]:
-        """What the table showed before this sweep, and no longer does."""
+    def _set_aside(self) -> int:
+        """How many rows the table showed before this sweep, and no longer shows as they were."""
         if self.table is None or self._stored.empty:
-            return []
+            return 0
         before = self._stored[is_current(self._stored, self._before) & (self._stored["status"] == "ok")]
-        kept = len(before[VERSIONED_ROW].merge(self.table[VERSIONED_ROW]))
-        gone = [f"{len(before) - kept} rows of another version of the code"] if kept < len(before) else []
         shown = " ".join(self.table.get("measure_sources", pd.Series()).dropna().unique())
-        for version in current_measures(self._stored, self._before):
-            count = (before[outcome_name(version)] == "ok").sum()
-            if count and version.rpartition("#")[2] not in shown:
-                gone.append(f"the earlier values of the measure {measure_name(version)} in {count} rows")
-        if not gone:
-            return []
-        return [
-            f"set aside {' and '.join(gone)}. They are kept, and come back with their code. To see them: "
-            f"from sims.sweeps.store import Store; Store({str(self.store.folder)!r}).set_aside()"
-        ]
+        gone = [v for v in current_measures(self._stored, self._before) if v.rpartition("#")[2] not in shown]
+        whole = before[(before[list(map(outcome_name, gone))] != "ok").all(axis=1)]
+        return len(before) - len(whole[VERSIONED_ROW].merge(self.table[VERSIONED_ROW]))
 
 
 def _record(settings: Sequence[Setting], sources: Sources) -> SweepRecord:
     cells: dict[tuple, list] = defaultdict(list)
     for setting in settings:
-        cells[origin(setting)] += [(setting.id, a, sources.of(setting)) for a in setting.a]
+        origin = setting._origin if isinstance(setting, Point) else ((), ())
+        cells[origin] += [(setting.id, a, sources.of(setting)) for a in setting.a]
     grids = [Grid(list(axes), dict(formulas), own) for (axes, formulas), own in cells.items()]
     measures = dict.fromkeys(version for setting in settings for version in sources.of_measures(setting))
     return record_of(grids, list(measures), sources.files)

@@ -9,26 +9,17 @@ from sims.lab.settings import Setting
 from sims.schema import ROW, is_setting
 from sims.sweeps.source import Sources
 from sims.sweeps.store import column_order
-from sims.sweeps.versions import (
-    VERSIONED_ROW,
-    as_stored,
-    measure_name,
-    outcome_name,
-    with_measures,
-)
+from sims.sweeps.versions import VERSIONED_ROW, as_stored, measure_name, outcome_name, with_measures
 
 MISSING = "missing"
 
 
-def wanted_rows(
-    settings: Sequence[Setting], table: pd.DataFrame | None = None, sources: Sources | None = None
-) -> pd.DataFrame:
+def wanted_rows(settings: Sequence[Setting], table: pd.DataFrame | None, sources: Sources) -> pd.DataFrame:
     """The settings' rows, in their order, with the further measures that they ask for and no others.
 
     A row that is absent, or was made by other code, has the status `missing`. One whose further measure
     failed has the cause as its status.
     """
-    sources = sources or Sources(settings)
     cells = [
         {**s.columns, "setting": s.id, "a": a, "source": sources.of(s), "n": s.seeds}
         | dict.fromkeys(sources.of_measures(s), True)

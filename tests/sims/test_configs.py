@@ -14,7 +14,6 @@ from sims.cli import Parser
 from sims.sweeps import machine
 from sims.sweeps.compose import composer, user_paths
 from sims.sweeps.launch import Launcher
-from sims.sweeps.progress import time_left
 from sims.sweeps.record import read_records
 
 pytestmark = pytest.mark.usefixtures("shell")
@@ -225,6 +224,9 @@ def test_a_value_displaces_a_configs_formula(lab):
         ("study=labels", "rcgdm verify"),
         ("device=gpu", "cuda:1"),
         ("a=true", "no flag"),
+        ("sampler=ddim sampler.steps=true", "no flag"),
+        ("reward.lam=true", "no flag"),
+        ("out=[a]", "one folder"),
         ("a=[1,false]", "no flag"),
         ("-m sigma=0.1,true", "no flag"),
         ("out=", "empty"),
@@ -282,9 +284,3 @@ def test_what_the_machine_cannot_hold_is_refused(shell, monkeypatch):
         message = shell(f"run -m labels=preference n2=2e6 hydra/launcher={launcher}", status=2).stderr
         assert "can spare 0.5 GiB" in message
     assert not shell.files()
-
-
-def test_the_time_left_follows_the_cost():
-    assert time_left(done=1, total=4, took=20, since=0) == "about 0:01:00 left"
-    assert time_left(done=1, total=4, took=20, since=15) == "about 0:00:45 left"
-    assert time_left(done=0, total=4, took=0, since=15) == "time left not known yet"

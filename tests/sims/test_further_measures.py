@@ -75,7 +75,7 @@ def test_an_edited_measure_loses_its_own_values_alone_until_the_edit_is_undone(s
     before = Store("out").read()
     lab.edit(file, old, new)
     assert "8 of them reused" in shell(f"{RUN} -m n2=64,128 measures=[centre]").stdout
-    assert "spread in 8 rows" in shell(f"{RUN} n2=64 seeds=2 measures=[spread]").stderr
+    assert "set aside 8 rows" in shell(f"{RUN} n2=64 seeds=2 measures=[spread]").stderr
     after = Store("out").read()
     assert after.spread[:2].tolist() == pytest.approx(2 * before.spread[:2])
     assert after.spread[2:].isna().all()

@@ -16,7 +16,7 @@ from rcgdm.files import refuse_foreign, write_atomically, write_ours
 from sims.sweeps.store import Store
 
 FORMAT_1 = Path(__file__).parent / "store_format_1"
-RUN = "run d=2 D=4 out=out"
+RUN = "run d=2 D=4 a=0.333333333333 out=out"
 
 
 def test_the_guard_knows_our_files_by_their_content(tmp_path):
@@ -83,6 +83,14 @@ EDITS = {
     "sorted": saved(lambda table: table.sort_values("e1")[table.columns[::-1]]),
     "saved by a spreadsheet": saved(float_format="%.15g", lineterminator="\r\n", encoding="utf-8-sig"),
     "saved with semicolons": saved(sep=";"),
+    "saved with decimal commas": saved(sep=";", decimal=","),
+    "saved by Windows": saved(lambda table: table.assign(note="café"), encoding="cp1252"),
+    "saved as UTF-16": saved(sep="\t", encoding="utf-16"),
+    "saved with old line ends": saved(lineterminator="\r"),
+    "a title": lambda path: path.write_text("# my runs\n" + path.read_text()),
+    "all rounded": saved(lambda table: table.round(4)),
+    "the source deleted": saved(lambda table: table.drop(columns="source")),
+    "zeros after a crash": lambda path: path.write_bytes(b"\0" * 4000),
     "cut in a line": lambda path: os.truncate(path, path.stat().st_size - 200),
     "cut in the header": lambda path: os.truncate(path, 30),
 }
@@ -158,7 +166,7 @@ def test_verify_resumes_in_a_store_of_the_first_release_and_keeps_every_file(she
         shell("verify shift_target out=out")
     assert set(before.values()) <= set(shell.files("out").values())
     assert Path("out/plots/mine.png").exists()
-    assert Path("out/studies/shift_target.kept-1.json").exists()
+    assert not list(Path("out/studies").glob("*.kept-*"))
     assert not shell.rows("out").studies.str.contains("kept").any()
     assert {v["study"] for v in old} <= {
         v["study"] for v in json.loads(Path("out/verdicts.json").read_bytes())

@@ -57,18 +57,26 @@ ROUTES = {
     "sys.path, in a function": (
         "import sys, pathlib\n" + CALL.format(f"sys.path.append({SOURCES}); import far", "far.value"),
         "../src/far.py",
-        False,
+        True,
     ),
     "importlib": (
         "import importlib\n" + CALL.format("", "importlib.import_module('f' + 'ar').value"),
         "far.py",
-        False,
+        True,
     ),
     "Hydra's lookup": (
-        "from hydra.utils import get_method\n" + CALL.format("", "get_method('far.value')"),
+        "from hydra import utils\n" + CALL.format("", "utils.get_method('far.value')"),
         "far.py",
-        False,
+        True,
     ),
+    "pydoc": ("from pydoc import locate\n" + CALL.format("", "locate('far.value')"), "far.py", True),
+    "a pickle": ("import pickle\n" + CALL.format("", r"pickle.loads(b'cfar\nvalue\n.')"), "far.py", True),
+    "a library's own lookup": (
+        "import logging.config as c\n" + CALL.format("", "c.BaseConfigurator({}).resolve('far.value')"),
+        "far.py",
+        True,
+    ),
+    "a star": ("from pack import *\n" + CALL.format("", "far.value"), "pack/far.py", True),
     "a path": (
         "import runpy\n" + CALL.format("", "runpy.run_path('src/far.py')['value']"),
         "../src/far.py",
@@ -80,6 +88,7 @@ ROUTES = {
 def measure(lab, route):
     code, file, _ = ROUTES[route]
     lab.write({file: VALUE} | {"mm.py": code, "measure/m.yaml": "_target_: mm.M"})
+    lab.write({"pack/__init__.py": "__all__ = ['far']"})
     return file
 
 
@@ -95,8 +104,45 @@ def test_an_edited_measure_gives_its_new_value(shell, lab, monkeypatch, route):
     lab.edit(file, "1.0", "2.0")
     shell(line)
     assert shell.rows("out").q.item() == 2
+    assert ("1 of them reused" in shell(line).stdout) == ROUTES[route][2]
+    lab.edit(file, "2.0", "1.0")
+    assert ("1 of them reused" in shell(line).stdout) == ROUTES[route][2]
+    assert shell.rows("out").q.item() == 1
     assert sys.path == before
     assert not {"mm", "far"} & sys.modules.keys()
+
+
+@pytest.mark.parametrize("lookup", ["get_method, _args_: [far.value]", "get_static_method, path: far.value"])
+def test_an_option_may_pick_the_function(lab, lookup):
+    code = CALL.format("", "self.f") + "    def __init__(self, f): self.f = f"
+    lab.write({"mm.py": code, "measure/m.yaml": f"_target_: mm.M\nf: {{_target_: hydra.utils.{lookup}}}"})
+    for value in (1.0, 2.0):
+        lab.write({"far.py": VALUE.replace("1.0", str(value))})
+        assert sims.run(measures="m", config_dir=lab, **SMALL).q.item() == value
+
+
+def test_a_lookup_depends_on_a_module_that_another_part_imported_first(lab):
+    measure(lab, "importlib")
+    lab.write({"nn.py": "import far\n" + CALL.format("", "far.value").replace("'q'", "'r'")})
+    lab.write({"measure/n.yaml": "_target_: nn.M"})
+    sims.run(measures=["n", "m"], config_dir=lab, **SMALL)
+    lab.edit("far.py", "1.0", "2.0")
+    assert sims.run(measures="m", config_dir=lab, **SMALL).q.item() == 2
+
+
+def test_a_copy_of_the_code_has_its_own_imports(lab):
+    measure(lab, "a pickle")
+    sims.run(measures="m", config_dir=lab, **SMALL)
+    Path(shutil.copytree(lab, "copy"), "far.py").write_text(VALUE.replace("1.0", "2.00"))
+    assert sims.run(measures="m", config_dir="copy", **SMALL).q.item() == 2
+
+
+def test_a_file_that_is_edited_while_its_job_runs_is_run_again(lab):
+    measure(lab, "a pickle")
+    edit = "    import pathlib; file = pathlib.Path(__file__)\n"
+    edit += f"    file.write_text({VALUE.replace('1.0', '2.0')!r})\n    return"
+    lab.edit("far.py", "    return", edit)
+    assert [sims.run(measures="m", config_dir=lab, **SMALL).q.item() for _ in range(2)] == [1, 2]
 
 
 @pytest.mark.parametrize("route", ["a late import", "sys.path.insert", "importlib"])
@@ -115,9 +161,11 @@ def test_a_copy_that_the_user_imported_is_not_what_runs(lab, monkeypatch, route)
 
 @pytest.mark.parametrize("route", ["sys.path.insert", "importlib"])
 def test_a_worker_agrees_on_the_code(shell, lab, route):
-    measure(lab, route)
-    shell.spawn("run -m measures=[m] a=1 seeds=1 -cd lab hydra/launcher=joblib hydra.launcher.n_jobs=2")
-    assert shell.rows("outputs/run").q.item() == 1
+    file = measure(lab, route)
+    for value in (1, 2):
+        shell.spawn("run -m measures=[m] a=1 seeds=1 -cd lab hydra/launcher=joblib hydra.launcher.n_jobs=2")
+        assert shell.rows("outputs/run").q.item() == value
+        lab.write({file: VALUE.replace("1.0", "2.0")})
 
 
 def test_a_module_is_imported_once_until_it_is_edited(lab):
@@ -158,11 +206,12 @@ def test_numpy_may_lie_anywhere(shell, lab):
     assert "1 of them reused" in shell.spawn(line, env=env).stdout
 
 
-def test_a_table_says_when_its_code_has_changed(shell, lab):
+@pytest.mark.parametrize("route", ["a late import", "a pickle"])
+def test_a_table_says_when_its_code_has_changed(shell, lab, route):
     def note():
         return changed_code(Store("out").read(), "out")
 
-    measure(lab, "a late import")
+    measure(lab, route)
     shell("run -m n2=64,128 measures=[m] seeds=1 out=out -cd lab")
     assert "has since changed" not in shell("run n2=256 seeds=1 out=out").stderr
     lab.append("far.py", "# A comment.\n")
@@ -172,6 +221,8 @@ def test_a_table_says_when_its_code_has_changed(shell, lab):
     assert note() in shell("run n2=256 seeds=1 out=out").stderr
     shell("run n2=64 measures=[m] seeds=1 out=out -cd lab")
     assert note() is None  # the old values are no longer shown
+    Path(lab, "far.py").unlink()
+    assert "(far.py)" in note()
 
 
 def test_a_verdict_says_when_its_code_has_changed(shell, lab):
@@ -194,6 +245,7 @@ def test_a_verdict_says_when_its_code_has_changed(shell, lab):
 PREAMBLE = """
 import collections, dataclasses, enum, functools, logging, pathlib, sys, threading, types, typing
 import numpy as np, pandas as pd, scipy.interpolate, scipy.stats
+from copy import deepcopy
 """
 # What a cell defines, with 1.0 to be edited; how a measure gets that number; and whether it can be reused.
 GLOBALS = {
@@ -202,7 +254,7 @@ GLOBALS = {
     "a series": ("G = pd.Series([1.0], pd.to_datetime(['2020-01-01']))", "G.iloc[0]", True),
     "a law": ("from scipy.stats import norm; K = 1.0", "norm.cdf(0) * 2 * K", True),
     "a frozen law": ("G = scipy.stats.norm(1.0)", "G.mean()", True),
-    "a random generator": ("G = np.random.default_rng(0); K = 1.0", "K + 0 * G.random()", True),
+    "a random generator": ("G = np.random.default_rng(0); K = 1.0", "K + 0 * deepcopy(G).random()", True),
     "a spline": ("G = scipy.interpolate.CubicSpline([0, 1], [1.0, 0])", "G(0)", True),
     "a masked array": ("G = np.ma.array([1.0, 5], mask=[0, 1])", "G.sum()", True),
     "a vectorised function": ("G = np.vectorize(lambda x: 1.0)", "G(0)", True),
@@ -240,25 +292,54 @@ GLOBALS = {
         "G.__subclasses__()[-1].k",
         False,
     ),
+    "pandas' eval": ("K = 1.0", "pd.eval('K * 1')", True),
+    "a ufunc of a library": ("from scipy.special import expit; K = 1.0", "2 * K * expit(0)", True),
+    "a ufunc of the user's": ("G = np.frompyfunc(lambda x: 1.0, 1, 1)", "G(0)", False),
+    "a wrapped special method": (
+        "class G: __getitem__ = functools.partialmethod(lambda s, k, i: k, 1.0)",
+        "G()[0]",
+        True,
+    ),
+    "a special attribute": ("class G: __scale__ = 1.0", "G.__scale__", True),
+    "a log that is read": ("G = [1.0]", "G.append(0) or G.pop() + G[0]", True),
+    "a log of calls": ("G = []; K = 1.0", "G.append(0) or K", True),
+    "the environment": ("import os; os.environ['KK'] = '1.0'", "float(os.getenv('KK'))", False),
     "eval": ("K = 1.0", "eval('K')", False),
 }
 
 
 @pytest.mark.usefixtures("shell")
 @pytest.mark.parametrize("kind", GLOBALS)
-def test_whatever_a_cell_refers_to_an_edit_gives_the_new_value(kind, capsys):
+def test_whatever_a_cell_refers_to_an_edit_gives_the_new_value(kind, capsys, monkeypatch):
     def run(cell):
         exec(cell, notebook)
         rows, jobs = sims.run(measures=[notebook["q"]], **SMALL), len(os.listdir("out/jobs"))
         return rows.q.item(), jobs
 
     cell, number, is_certain = GLOBALS[kind]
+    monkeypatch.setenv("KK", "")
     notebook = {"__name__": "__main__"}
     first = run(f"{PREAMBLE}{cell}\ndef q(trial): return {{'q': ({number}) * trial.label}}")
     again = run("")
     assert (first[0], again[0]) == (1, 1)
     assert (first == again) == is_certain != ("nothing is reused" in capsys.readouterr().err)
     assert run(cell.replace("1.0", "2.0"))[0] == 2
+
+
+@pytest.mark.usefixtures("shell")
+def test_rows_are_filed_under_the_state_that_made_them():
+    weights = np.zeros(1)
+
+    def warm(trial):
+        weights[:] += 1
+        return {"q": weights.copy()}
+
+    def run(out):
+        return sims.run(measures=[warm], **SMALL | {"out": out}).q.item()
+
+    assert [run("one"), run("two")] == [1, 2]
+    weights[:] = 0
+    assert run("two") == 1
 
 
 SCRIPT = """
