@@ -38,7 +38,8 @@ LOOKUPS |= {"environ", "getenv", "import_module", "__import__", "pkgutil", "pydo
 # What Python and its libraries keep about a class or a module, as opposed to what its author put there.
 NOTES = re.compile(
     r"_abc_|__(annotat|dataclass_|pydantic_)|__(doc|dict|weakref|module|firstlineno|slotnames|orig_bases"
-    r"|parameters|type_params|signature|private_attributes|builtins|spec|loader|file|cached|path|warningregistry)__"
+    r"|parameters|type_params|signature|private_attributes|warningregistry"
+    r"|builtins|spec|loader|file|cached|path)__"
 )
 
 

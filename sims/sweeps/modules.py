@@ -10,11 +10,11 @@ import re
 import sys
 import sysconfig
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 OURS = ("rcgdm", "sims")
 # rcgdm itself runs on these, so they are libraries wherever they lie.
@@ -135,12 +135,13 @@ def importable(paths: Sequence[str]) -> Iterator[None]:
         sys.path[:] = before
 
 
-def reloadable() -> dict[str, ModuleType]:
+def reloadable(spared: Iterable[str] = ()) -> dict[str, ModuleType]:
     """The user's modules in this process. Python cannot load a package with compiled code twice."""
     loaded = {name: module for name, module in list(sys.modules.items()) if isinstance(module, ModuleType)}
     tops = {name for name in loaded if "." not in name and not is_library(name, location(loaded[name]))}
     users = {name: module for name, module in loaded.items() if name.partition(".")[0] in tops}
-    fixed = {*OURS, "__main__", *(name.partition(".")[0] for name in users if is_compiled(users[name]))}
+    compiled = (name.partition(".")[0] for name in users if is_compiled(users[name]))
+    fixed = {*OURS, "__main__", *spared, *compiled}
     return {name: module for name, module in users.items() if name.partition(".")[0] not in fixed}
 
 
@@ -151,34 +152,36 @@ class Imported:
     """
 
     def __init__(self) -> None:
-        self.path_before: list[str] = []
-        self.path_after: list[str] = []  # the modules may extend sys.path
+        self.place: tuple[list[str], set[str]] = [], set()  # sys.path, and the packages that were spared
+        self.extended: list[str] = []  # sys.path as the modules left it
         self.modules: dict[str, ModuleType] = {}
         self.files: dict[str, str] = {}  # the digest of each module's file, as it was imported
         self.unforeseen: set[str] = set()  # those of the files that no import statement had led to
 
     @contextmanager
-    def in_place(self, foreseen: Mapping[str, str]) -> Iterator[None]:
-        """Within this, importing a module of the user's gives the code that its file holds now."""
+    def in_place(self, foreseen: Mapping[str, str], spared: set[str]) -> Iterator[None]:
+        """Within this, importing a user's module gives the code that its file holds now, unless spared."""
         for path in (*self.files, *foreseen):
             drop_stale_bytecode(path)
-        if sys.path != self.path_before or any(read(path).digest != old for path, old in self.files.items()):
-            self.path_after, self.modules, self.files, self.unforeseen = [], {}, {}, set()
-        theirs = {name: sys.modules.pop(name) for name in reloadable()}
+        place = list(sys.path), spared
+        if place != self.place or any(read(path).digest != old for path, old in self.files.items()):
+            self.extended, self.modules, self.files, self.unforeseen = [], {}, {}, set()
+        theirs = {name: sys.modules.pop(name) for name in reloadable(spared)}
         sys.modules.update(self.modules)
-        self.path_before, sys.path[:] = list(sys.path), self.path_after or sys.path
+        self.place, sys.path[:] = place, self.extended or sys.path
         self._foreseen, self._started = foreseen, time.time()
         try:
             yield
         finally:
             self.observe()
-            self.modules = {name: sys.modules.pop(name) for name in reloadable()}
-            self.path_after, sys.path[:] = list(sys.path), self.path_before
+            self.modules = {name: sys.modules.pop(name) for name in reloadable(spared)}
+            self.extended, sys.path[:] = list(sys.path), place[0]
             sys.modules.update(theirs)
 
     def observe(self) -> None:
         """Notes the files that have really been imported. One that may have changed since gets no digest."""
-        for path in {vars(module).get("__file__") for module in reloadable().values()} - self.files.keys():
+        paths: set[Any] = {vars(module).get("__file__") for module in reloadable(self.place[1]).values()}
+        for path in paths - self.files.keys():
             if path in self._foreseen:
                 self.files[path] = self._foreseen[path]
             elif path:

@@ -47,18 +47,16 @@ class Imports(NamedTuple):
 
 
 def write_imports(folder: Path, version: str, imports: Imports) -> None:
-    content = to_json({"format": FORMAT, "version": version, **imports._asdict()})
-    if not load(path := folder / IMPORTS / f"{digest(content)}.json"):
+    content = to_json({"format": FORMAT, **imports._asdict()})
+    if not load(path := folder / IMPORTS / f"{digest(version.encode())}-{digest(content)}.json"):
         write_atomically(path, content)
 
 
-def read_imports(folder: str | Path) -> dict[str, list[Imports]]:
-    """By the source, or the version of a measure, that they belong to."""
-    found = defaultdict(list)
-    for path in sorted(Path(folder, IMPORTS).glob("*.json")):
-        if content := load(path, "version", *Imports._fields):
-            found[content["version"]].append(Imports(content["paths"], content["files"]))
-    return found
+def read_imports(folder: str | Path, version: str) -> list[Imports]:
+    """Those of a source, or of a version of a measure. A damaged one fits no code."""
+    paths = Path(folder, IMPORTS).glob(f"{digest(version.encode())}-*.json")
+    contents = (load(path, *Imports._fields) or {"paths": [UNKNOWN], "files": {}} for path in paths)
+    return [Imports(content["paths"], content["files"]) for content in contents]
 
 
 def record_of(grids: list[Grid], measures: list[str], paths: dict[str, list[str]]) -> SweepRecord:
@@ -119,16 +117,17 @@ def edited_files(folder: str | Path) -> Callable[[Sequence[str]], set[str]]:
     """For some sources and versions of measures, the names of their files that have been edited since."""
     is_edited = functools.cache(_is_edited)
     files = {version: own for record in read_records(folder) for version, own in record.digests.items()}
-    for version, noted in read_imports(folder).items():
-        for imports in noted:
-            files.setdefault(version, {}).update({name: ["", code] for name, code in imports.files.items()})
 
-    def edited(versions: Sequence[str]) -> set[str]:
-        names = {"an earlier release of rcgdm" for version in versions if version not in files}
-        entries = (entry for version in versions for entry in files.get(version, {}).items())
-        return names | {Path(name).name for name, digests in entries if is_edited(name, *digests)}
+    @functools.cache
+    def edited(version: str) -> set[str]:
+        noted = {
+            name: ["", code] for own in read_imports(folder, version) for name, code in own.files.items()
+        }
+        if version not in files:
+            return {"an earlier release of rcgdm"}
+        return {Path(name).name for name, own in (files[version] | noted).items() if is_edited(name, *own)}
 
-    return edited
+    return lambda versions: set[str]().union(*map(edited, versions))
 
 
 def _is_edited(name: str, of_bytes: str, of_code: str) -> bool:

@@ -38,8 +38,9 @@ class Sources:
         self.doubts: set[str] = set()  # why something cannot be reused
         self._users: dict[str, Module] = {}  # by path
         self._watched: set[str] = set()  # the hashes of code that is not all ours
+        self._in_memory, self._on_disk = set[str](), set[str]()  # the packages that parts use in each way
         self._hashes: dict[tuple, str] = {}
-        self._noted = record.read_imports(settings[0].out) if renewed is None and settings else {}
+        self._out = settings[0].out if settings else ""
         with modules.importable(self.paths):
             self._common = _closure(EVERY_ROW)
             for setting in settings:
@@ -57,7 +58,10 @@ class Sources:
     def loaded(self) -> Iterator[None]:
         """Within this, a part that is built by name has the code that was hashed."""
         digests = {path: module.digest for path, module in self._users.items()}
-        with modules.importable(self.paths), _imported.in_place(digests) if self._watched else nullcontext():
+        # A live part keeps the user's own modules, unless a named one may need them as they are on disk.
+        spared = set() if any(m.looks_up for m in self._users.values()) else self._in_memory - self._on_disk
+        swapped = _imported.in_place(digests, spared) if self._watched else nullcontext()
+        with modules.importable(self.paths), swapped:
             yield
 
     def note_imports(self, versions: Iterable[str], folder: Path) -> None:
@@ -86,12 +90,14 @@ class Sources:
             self.files[version] = [module.path for module in found.values()]
             self._users |= {module.path: module for name, module in found.items() if _is_users(name, module)}
             self._watched |= {version} if tops else set()
+            self._in_memory |= {name.partition(".")[0] for part in parts for name in part.in_memory}
+            self._on_disk |= {name.partition(".")[0] for name in found}
             self.doubts |= doubts
         return self._hashes[key]
 
     def _current(self, version: str) -> str:
         """The first in a line of versions whose jobs imported no file that has changed since."""
-        while noted := self._noted.get(version):
+        while noted := record.read_imports(self._out, version):
             now = {path: modules.read(path) for own in noted for path in own.files}
             digests = {path: now[path].digest for path in sorted(now)}
             if all(own.paths == list(self.paths) and own.files.items() <= digests.items() for own in noted):

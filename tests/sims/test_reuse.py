@@ -130,6 +130,14 @@ def test_a_lookup_depends_on_a_module_that_another_part_imported_first(lab):
     assert sims.run(measures="m", config_dir=lab, **SMALL).q.item() == 2
 
 
+def test_a_live_part_keeps_its_module_while_a_named_one_runs(lab, monkeypatch):
+    measure(lab, "a late import")
+    lab.write({"theirs.py": "import pickle\ndef r(trial): return {'r': pickle.dumps(r)[:1] and trial.label}"})
+    monkeypatch.syspath_prepend(lab)
+    rows = sims.run(measures=["m", importlib.import_module("theirs").r], config_dir=lab, **SMALL)
+    assert (rows.q.item(), rows.r.item()) == (1, 1)
+
+
 def test_a_copy_of_the_code_has_its_own_imports(lab):
     measure(lab, "a pickle")
     sims.run(measures="m", config_dir=lab, **SMALL)

@@ -39,6 +39,7 @@ MEASURES = {
     "by a registry": "from numbers_of_mine import REGISTRY\nnumber = REGISTRY[0]",
     "through a cache": "import functools, numbers_of_mine\nnumber = functools.cache(numbers_of_mine.number)",
     "by sys.path": "import sys\nsys.path.insert(0, __file__[:-8] + 'src')\nfrom far_numbers import number",
+    "by a pickle": "import pickle\nnumber = pickle.loads(b'cnumbers_of_mine\\nnumber\\n.')",
     "by importlib": "import importlib\nnumber = importlib.import_module('numbers_of_mine').number",
 }
 MEASURE = "\ndef mark(trial):\n    return {'mark': [number(None)] * len(trial.label)}"
@@ -217,7 +218,7 @@ class StoreMachine(RuleBasedStateMachine):
         path.write_bytes(content)
         self.users_files.add(content)
 
-    @rule(pattern=st.sampled_from(["jobs/.index.npz", "sweeps/*.json"]))
+    @rule(pattern=st.sampled_from(["jobs/.index.npz", "sweeps/*.json", "sweeps/imports/*.json"]))
     def garble_a_note(self, pattern):
         for path in self.store.folder.glob(pattern):
             path.write_bytes(b"\0garbled")
