@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 OURS = ("rcgdm", "sims")
 # rcgdm itself runs on these, so they are libraries wherever they lie.
@@ -156,7 +156,8 @@ class Imported:
         self.extended: list[str] = []  # sys.path as the modules left it
         self.modules: dict[str, ModuleType] = {}
         self.files: dict[str, str] = {}  # the digest of each module's file, as it was imported
-        self.unforeseen: set[str] = set()  # those of the files that no import statement had led to
+        self.unforeseen: set[str] = set()  # the packages with a module that was in no hash
+        self.is_explained = True  # whether some part is known to have led to those
 
     @contextmanager
     def in_place(self, foreseen: Mapping[str, str], spared: set[str]) -> Iterator[None]:
@@ -165,7 +166,8 @@ class Imported:
             drop_stale_bytecode(path)
         place = list(sys.path), spared
         if place != self.place or any(read(path).digest != old for path, old in self.files.items()):
-            self.extended, self.modules, self.files, self.unforeseen = [], {}, {}, set()
+            self.extended, self.modules, self.files = [], {}, {}
+            self.unforeseen, self.is_explained = set(), True
         theirs = {name: sys.modules.pop(name) for name in reloadable(spared)}
         sys.modules.update(self.modules)
         self.place, sys.path[:] = place, self.extended or sys.path
@@ -173,22 +175,22 @@ class Imported:
         try:
             yield
         finally:
-            self.observe()
             self.modules = {name: sys.modules.pop(name) for name in reloadable(spared)}
             self.extended, sys.path[:] = list(sys.path), place[0]
             sys.modules.update(theirs)
 
     def observe(self) -> None:
         """Notes the files that have really been imported. One that may have changed since gets no digest."""
-        paths: set[Any] = {vars(module).get("__file__") for module in reloadable(self.place[1]).values()}
-        for path in paths - self.files.keys():
-            if path in self._foreseen:
-                self.files[path] = self._foreseen[path]
-            elif path:
-                module = read(path)
-                is_certain = not module.is_opaque and not edited_since(self._started, path)
-                self.unforeseen.add(path)
-                self.files[path] = module.digest if is_certain else UNKNOWN
+        for name, module in reloadable(self.place[1]).items():
+            if (path := vars(module).get("__file__")) and path not in self.files:
+                if path in self._foreseen:
+                    self.files[path] = self._foreseen[path]
+                    continue
+                self.unforeseen, self.is_explained = self.unforeseen | {name.partition(".")[0]}, False
+                file = read(path)
+                self.files[path] = (
+                    UNKNOWN if file.is_opaque or edited_since(self._started, path) else file.digest
+                )
 
 
 def edited_since(moment: float, path: str) -> bool:

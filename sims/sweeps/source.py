@@ -7,6 +7,7 @@ imported, and an edit to one of those renews the hash. Where nothing shows what 
 import importlib.util
 import re
 import sys
+import threading
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
@@ -25,6 +26,7 @@ DOTTED_NAME = re.compile(r"[^\W\d]\w*(\.\w+)+")
 OPAQUE = "{} runs code that cannot be followed, as runpy and exec do"
 
 _imported = modules.Imported()
+_observing = threading.Lock()
 _first_read: dict[str, Module | None] = {}  # the modules that cannot be imported afresh
 
 
@@ -37,7 +39,7 @@ class Sources:
         self.files: dict[str, list[str]] = {}  # those behind each source, and each version of a measure
         self.doubts: set[str] = set()  # why something cannot be reused
         self._users: dict[str, Module] = {}  # by path
-        self._watched: set[str] = set()  # the hashes of code that is not all ours
+        self._watched: dict[str, set[str]] = {}  # for code that is not all ours: the packages that it names
         self._in_memory, self._on_disk = set[str](), set[str]()  # the packages that parts use in each way
         self._hashes: dict[tuple, str] = {}
         self._out = settings[0].out if settings else ""
@@ -62,17 +64,32 @@ class Sources:
         spared = set() if any(m.looks_up for m in self._users.values()) else self._in_memory - self._on_disk
         swapped = _imported.in_place(digests, spared) if self._watched else nullcontext()
         with modules.importable(self.paths), swapped:
-            yield
+            try:
+                yield
+            finally:
+                with _observing:
+                    self._reaching_further()
 
     def note_imports(self, versions: Iterable[str], folder: Path) -> None:
         """While `loaded`: stores the files that these versions may have run, but that their hashes lack."""
-        for version in self._watched.intersection(versions):
-            _imported.observe()
-            own = self._users.keys() & self.files[version]
-            takes_any = any(self._users[path].looks_up for path in own)
-            others = {*(_imported.files if takes_any else _imported.unforeseen)} - own
-            if files := {p: digest for p, digest in dict(_imported.files).items() if p in others}:
-                record.write_imports(folder, version, record.Imports(list(self.paths), files))
+        with _observing:
+            for version in self._reaching_further().intersection(versions):
+                if files := {p: own for p, own in _imported.files.items() if p not in self.files[version]}:
+                    record.write_imports(folder, version, record.Imports(list(self.paths), files))
+
+    def _reaching_further(self) -> set[str]:
+        """The versions that may use modules beyond their hash: all, if nothing shows whose such a one is."""
+        if not self._watched:
+            return set()
+        _imported.observe()
+        looking = {path for path, module in self._users.items() if module.looks_up}
+        known = {
+            version
+            for version, named in self._watched.items()
+            if named & _imported.unforeseen or looking.intersection(self.files[version])
+        }
+        _imported.is_explained |= bool(known)
+        return known if _imported.is_explained else set(self._watched)
 
     def _hash(self, prefix: str, parts: Sequence[Part], common: dict[str, Module]) -> str:
         names = tuple(n for part in parts for n in (part.files if part.is_live else _named_in(part.config)))
@@ -88,8 +105,10 @@ class Sources:
                 self.renewed[plain] = prefix + uuid.uuid4().hex[:15] if doubts else self._current(plain)
             self._hashes[key] = version = self.renewed[plain]
             self.files[version] = [module.path for module in found.values()]
-            self._users |= {module.path: module for name, module in found.items() if _is_users(name, module)}
-            self._watched |= {version} if tops else set()
+            users = {module.path: module for name, module in found.items() if _is_users(name, module)}
+            imported = {name.partition(".")[0] for module in users.values() for name in module.imports}
+            self._users |= users
+            self._watched |= {version: tops | imported} if tops else {}
             self._in_memory |= {name.partition(".")[0] for part in parts for name in part.in_memory}
             self._on_disk |= {name.partition(".")[0] for name in found}
             self.doubts |= doubts
