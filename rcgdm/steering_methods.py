@@ -75,6 +75,11 @@ class DPS(LookAhead):
 class SMC(LookAhead):
     """Sequential Monte Carlo: the particles follow `LookAhead`, and their weights undo its error."""
 
+    def forecast(self, task: Task, x: Tensor, t: float) -> Forecast:
+        """Where f̂ is flat the look-ahead is too sure, and would lose whole modes. So it is widened there."""
+        forecast = super().forecast(task, x, t)
+        return forecast._replace(variance=forecast.variance.maximum(forecast.variance.mean()))
+
     def sample(self, task: Task, x: Tensor) -> Tensor:
         forecast = self.forecast(task, x, task.times[0])
         log_weights = forecast.log_likelihood(task.a)

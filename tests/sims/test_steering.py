@@ -19,6 +19,7 @@ from rcgdm.task import Task
 from sims.lab.experiment import Experiment
 from sims.lab.parts import Parts
 from sims.measures.evaluations import Evaluations
+from sims.measures.sliced import Sliced
 from sims.sweeps.compose import composer
 
 OU, VE, FLOW = Process(1e-4), Process(0.01, 80, VarianceExploding()), Process(0.01, 0.999, RectifiedFlow())
@@ -151,7 +152,14 @@ def test_a_detached_score_is_refused_where_its_gradient_counts():
 def experiment():
     with composer() as compose:
         small = {"d": 1, "D": 2, "n1": 2048, "n2": 512, "nu": 0.5, "samples": 256, "pool": 4096}
-        yield lambda values: Experiment(Parts(compose.setting(small | values)), (0,))
+        yield lambda values, replicate=0: Experiment(Parts(compose.setting(small | values)), (replicate,))
+
+
+def test_smc_keeps_a_mode_that_the_plain_look_ahead_rules_out(experiment):
+    """In this replicate's world, the distance stays above 0.5 unless the look-ahead is widened."""
+    world = {"world": "holder", "latent": "mixture", "score": "oracle", "n2": 8192, "nu": 0.3, "t0": 1e-4}
+    run = {"steer": "smc", "samples": 1024, "sampler.steps": 64, "n1": 65536, "pool": 65536}
+    assert Sliced()(experiment(world | run, replicate=6).trial(1.0))["sliced"] < 0.15
 
 
 def own_network(D):
