@@ -23,14 +23,14 @@ faults:
     title: always 256 designs
     cases: [the paper's bound]
     sweep: {n1: {start: 2^8, stop: 2^16, factor: 4}}
-    derive: {starve_n1: ceil(n1 / 256), seeds: 32 / d}
+    derive: {starve_n1: ceil(n1 / 256), seeds: 128 / d^3}
   - name: few
     title: only √n1 designs
     cases: [linear pieces, a window over the labels]
     derive: {starve_n1: ceil(sqrt(n1 / 512))}
     paths:
       d1: {sweep: {n1: {start: 2^9, stop: 2^21, factor: 8}}, settings: {seeds: 96}}
-      d2: {sweep: {n1: [512, 2048, 8192, 51200, 524288]}, settings: {seeds: 16}}
+      d2: {sweep: {n1: [512, 2048, 8192, 51200, 524288]}, settings: {seeds: 40}}
 claims:
   - &learning
     claim: 25

@@ -23,9 +23,9 @@ paths:
     derive: {seeds: ceil(24 * alpha)}
 faults:
   - name: few
-    title: only n2^(2/3) labels
-    sweep: {n2: {start: 2^6, stop: 2^14, factor: 4}}
-    derive: {starve_n2: ceil((n2 / 64)^(1/3)), seeds: "max(6, ceil(24 * alpha / d))"}
+    title: only n2^(1/4) labels
+    sweep: {n2: [256, 724, 2048, 5793, 16384]}
+    derive: {starve_n2: ceil((n2 / 256)^(3/4)), seeds: "max(16, ceil(16 * alpha / d))"}
 claims:
   - claim: 10
     case: deep network

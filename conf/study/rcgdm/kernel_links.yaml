@@ -19,9 +19,9 @@ paths:
 faults:
   - name: few
     title: only n1^(3/4) designs
-    derive: {starve_n1: ceil(n1^(1/4))}
     variable: n1
-    settings: {t0: 0.02, seeds: 24}
+    settings: {t0: 0.02}
+    derive: {starve_n1: ceil(n1^(1/4)), seeds: "max(24, 96 / d^2)"}
 claims:
   - &joint
     claim: 17

@@ -12,6 +12,7 @@ derive:
 faults:
   - name: frozen
     title: always 32 designs
+    settings: {seeds: 56}
     derive: {starve_n1: ceil(n1 / 32)}
 claims:
   - claim: 25
