@@ -7,6 +7,7 @@ from rcgdm.arrays import Array
 from rcgdm.backward import Backward
 from rcgdm.cached import cached_property
 from rcgdm.data import Data, Labels, Preferences, PseudoLabelled, Reward
+from rcgdm.errors import InputError
 from rcgdm.laws import Law, Samples
 from rcgdm.process import Process
 from rcgdm.rewards.interface import RewardLearner, centred
@@ -42,6 +43,8 @@ class Algorithm:
     def fit(self, labels: Labels | Preferences, unlabeled: Data, streams: Streams) -> Model:
         # Step 1: learn the reward f̂ from the labels.
         reward = self.reward_learner.fit(labels, self.d, streams.within("reward"))
+        if getattr(self.steer, "needs_gradient", False) and not hasattr(reward, "on_device"):
+            raise InputError("This reward cannot be differentiated: give it a method on_device(x), in torch.")
         if isinstance(labels, Preferences):
             reward = centred(reward, unlabeled)
 

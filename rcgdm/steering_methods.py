@@ -36,6 +36,8 @@ class Forecast(NamedTuple):
 class PlugIn(Options):
     """Adds ∇ log L(x) to the score, as if x had no noise."""
 
+    needs_gradient: ClassVar[bool] = True
+
     def forecast(self, task: Task, x: Tensor, t: float) -> Forecast:
         mean, slope = value_and_gradient(task, x)
         with torch.no_grad():

@@ -114,7 +114,7 @@ class HatLayers:
         self.histogram, self.ridge, process = histogram.merged(), ridge, histogram.process
         self.meshes: dict[float, Mesh] = {}
         mesh = (4, 4)
-        for k in reversed(range(math.ceil(math.log(min(process.T, 2) / process.t0, RATIO)) or 1)):
+        for k in reversed(range(max(1, math.ceil(math.log(min(process.T, 2) / process.t0, RATIO))))):
             t = 2 * process.t0 * RATIO**k
             self.meshes[t] = mesh = self._best_mesh(histogram.noised(t), mesh)
         self.at = functools.lru_cache(64)(self._at)

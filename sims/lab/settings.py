@@ -43,17 +43,13 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _not_a_flag(value: Any) -> Any:
-    return str(value) if isinstance(value, bool) else value
-
-
 def _device(name: str) -> str:
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
         raise ValueError(f"device={name} is not allowed: choose auto, cpu, cuda, or one GPU such as cuda:1")
     return name
 
 
-Count = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1)]
+Count = Annotated[int, Field(ge=1)]
 Target = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 

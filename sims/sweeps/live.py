@@ -38,7 +38,7 @@ def live_part(value: Any, salt: str | None = None) -> Part:
         raise InputError(f"Each job needs a copy of {_name(value)}, which cannot be made: {error}.") from None
     kind = value if inspect.isfunction(value) else type(value)
     options = {name: _option(option) for name, option in _attributes(value).items()}
-    fingerprint = Fingerprint(value)
+    fingerprint = Fingerprint(_without_columns(value))
     if kind.__module__ not in {*fingerprint.in_memory, *sys.stdlib_module_names}:
         fingerprint.files.add(kind.__module__)  # as for a part chosen by name, even if it is installed
     if fingerprint.doubt and not salt:
@@ -52,6 +52,16 @@ def live_part(value: Any, salt: str | None = None) -> Part:
         files=tuple(sorted(fingerprint.files)),
         in_memory=tuple(sorted(fingerprint.in_memory)),
     )
+
+
+def _without_columns(value: Any) -> Any:
+    """Plain options are in a setting's id. In its source too, they would cut a sweep into single points."""
+    held = getattr(value, "__dict__", {})
+    plain = [name for name in _attributes(value) if name in held and type(held[name]) in SCALARS]
+    if not plain or (blanked := copy.deepcopy(value)) is value:
+        return value
+    vars(blanked).update(dict.fromkeys(name for name in plain if name != "device"))
+    return blanked
 
 
 def live_measure(value: Any) -> Part:

@@ -223,4 +223,4 @@ def test_the_manuals_notebook_runs_and_ends_in_a_figure():
     check = (
         "assert (rows.status == 'ok').all() and figure.axes[0].lines\nassert len(figure._repr_png_()) > 5000"
     )
-    notebook(*cells, check)
+    notebook(*cells, check, "assert rows.groupby('sampler').source.nunique().max() == 1")

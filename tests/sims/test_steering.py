@@ -206,3 +206,13 @@ def test_the_manuals_example_tells_a_right_method_from_a_wrong_one(shell, lab):
     dps, mine = json.loads(shell(f"{rates} --json").stdout)
     assert dps["verdict"] == "violated" and mine["verdict"] != "violated"
     assert (dps["slope"], mine["slope"]) == pytest.approx((0, -0.5), abs=0.1)
+
+
+def test_a_reward_without_a_gradient_is_refused_before_the_score_is_trained(experiment):
+    class Opaque:
+        def fit(self, labels, d, streams):
+            return lambda x: x[..., 0]
+
+    experiment({"steer": "resample", "reward": Opaque()})
+    with pytest.raises(InputError, match="cannot be differentiated"):
+        experiment({"steer": "smc", "reward": Opaque()})
