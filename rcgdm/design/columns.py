@@ -109,7 +109,9 @@ class Choice:
 
     def write(self, values: Array) -> list[Any]:
         items = np.array(self.levels, dtype=object)[values.astype(int)].tolist()
-        return ["".join(row) if self.role == "sequence" else _cell(row[0]) for row in items]
+        if self.role == "sequence":
+            return list(map("".join, items))
+        return [None if level == "" else level for (level,) in items]
 
 
 @dataclass(frozen=True)
@@ -124,9 +126,6 @@ class Alias:
     def as_choice(self) -> Choice:
         """The category under these names, which has the same codes."""
         return Choice(self.name, "category", self.cells)
-
-    def write(self, codes: Array) -> list[Any]:
-        return [_cell(self.cells[code]) for code in codes.astype(int).tolist()]
 
 
 Column = Number | Choice
@@ -180,10 +179,6 @@ def labels(cells: pd.Series) -> pd.Series:
     codes, distinct = pd.factorize(cells)
     plain = np.array([*map(_plain, distinct.tolist()), ""], dtype=object)
     return pd.Series(plain[codes], index=cells.index, dtype=object)
-
-
-def _cell(level: Any) -> Any:
-    return None if level == "" else level
 
 
 def _plain(item: Any) -> Any:

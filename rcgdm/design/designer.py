@@ -1,6 +1,5 @@
 """A fitted model: all that was learned from a table, and what plain Algorithm 1 draws from it."""
 
-import itertools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,21 +19,13 @@ TRUST = ["target", "predicted", "uncertainty", "shift", "off_support", "new"]
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """A measured column other than the reward."""
-
-    name: Any
-    model: Surrogate
-
-
-@dataclass(frozen=True)
 class Designer:
     """Designs are `values` here (see encoding.py), and targets are scores (see scales.py)."""
 
     space: Space
     support: Support
     reward: Surrogate
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[Surrogate, ...]  # one for each of the space's
     failures: Surrogate | None  # the chance that a run fails, if the table shows where runs do
     measured: Array  # the keys of the labelled designs
     unmeasured: Array  # the keys of the other rows
@@ -58,9 +49,9 @@ class Designer:
     def predict_outcomes(self, values: Array, margins: tuple[int, ...] = ()) -> dict[Any, Array]:
         """Each outcome's prediction, plus its margin times its uncertainty."""
         found = {}
-        for outcome, margin in zip(self.outcomes, margins or itertools.repeat(0), strict=False):
-            predicted, uncertainty = outcome.model.predict(self.encoding.encode(values, np.float32))
-            found[outcome.name] = predicted + margin * uncertainty
+        for k, (name, model) in enumerate(zip(self.space.outcomes, self.outcomes, strict=True)):
+            predicted, uncertainty = model.predict(self.encoding.encode(values, np.float32))
+            found[name] = predicted + (margins[k] * uncertainty if margins else 0)
         return found
 
     def meets(self, values: Array, margins: tuple[int, ...] = ()) -> Array:

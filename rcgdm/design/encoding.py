@@ -32,17 +32,9 @@ def refuse_too_large(rows: int, width: int, widest: Any) -> None:
 @dataclass(frozen=True)
 class Encoding:
     columns: tuple[Column, ...]
-    centre: Array  # (slots,), after any logarithm
+    centre: Array  # (slots,), after any logarithm; empty until the encoding is standardised
     scale: Array
     aliases: tuple[Alias, ...] = ()
-
-    @classmethod
-    def of(cls, columns: tuple[Column, ...], rows: int) -> "Encoding":
-        """An encoding that can read and write, and has yet to be standardised."""
-        bare = cls(columns, np.empty(0), np.empty(0))
-        widest = max(bare.spans(), key=lambda pair: bare.widths[pair[1]].sum())[0]
-        refuse_too_large(rows, int(bare.widths.sum()), widest.name)
-        return bare
 
     def standardised(self, values: Array) -> "Encoding":
         cells = (c.warp(v) if isinstance(c, Number) else v for c, v in zip(self.slots, values.T, strict=True))
@@ -97,7 +89,7 @@ class Encoding:
         table = pd.DataFrame({column.name: column.write(values[:, span]) for column, span in self.spans()})
         starts = {column.name: span.start for column, span in self.spans()}
         for alias in self.aliases:
-            table.insert(alias.position, alias.name, alias.write(values[:, starts[alias.of]]))
+            table.insert(alias.position, alias.name, alias.as_choice().write(values[:, [starts[alias.of]]]))
         return table
 
     def warp(self, values: Array, back: bool = False) -> Array:

@@ -1,9 +1,9 @@
 """The Python API. docs/api.md is its manual."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_random_state
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from rcgdm.arrays import Array
 from rcgdm.design import inputs, screening, store
@@ -27,6 +27,8 @@ from rcgdm.streams import Streams
 MAPPINGS = ("roles", "fix", "bounds", "levels")
 LISTS = ("ignore", "require", "free")
 FURTHEST = 1000  # standard deviations of the reward
+# NumPy and SciPy each keep threads that spin. On a busy machine a fit took 20 times longer.
+one_thread = partial(ThreadpoolController().wrap, limits=1)
 
 
 class UninformativeRewardWarning(UserWarning):
@@ -35,13 +37,6 @@ class UninformativeRewardWarning(UserWarning):
 
 class TableWarning(UserWarning):
     """Something in the table is likely to spoil the designs."""
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """NumPy and SciPy each keep threads that spin. On a busy machine a fit took 20 times longer."""
-    with threadpool_limits(1):
-        yield
 
 
 def seed_from(random_state: Any) -> Any:
@@ -175,7 +170,7 @@ class RCGDM(RegressorMixin, BaseEstimator):
         With `candidates=n` nothing is screened, which is plain Algorithm 1.
         """
         check_is_fitted(self)
-        seed = self._seed() if random_state is None else seed_from(random_state)
+        seed = self.designer_.seed if random_state is None else seed_from(random_state)
         request = checked(Request, n=n, target=target, candidates=candidates, random_state=seed)
         designer, given = self.designer_, None if target is None else self._score_of(target)
 
@@ -226,11 +221,6 @@ class RCGDM(RegressorMixin, BaseEstimator):
 
     def _device(self) -> str:
         return checked(Settings, device=self.device).device
-
-    def _seed(self) -> int:
-        """The parameter if it is an integer, and else the seed that `fit` drew."""
-        drawn = self.random_state is None or isinstance(self.random_state, np.random.RandomState)
-        return self._fitted.parameters["random_state"] if drawn else seed_from(self.random_state)
 
     def _inputs(self) -> list[Any]:
         encoding = self.designer_.encoding

@@ -7,7 +7,7 @@ import numpy as np
 
 from rcgdm.arrays import Array
 from rcgdm.design import inputs
-from rcgdm.design.designer import Designer, Outcome
+from rcgdm.design.designer import Designer
 from rcgdm.design.encoding import Encoding
 from rcgdm.design.infer import infer
 from rcgdm.design.inputs import Settings
@@ -59,9 +59,9 @@ def fit_designer(data: inputs.Data, settings: Settings) -> tuple[Designer, list[
         differences = np.subtract(*(encoding.encode(values[side], np.float32) for side in data.pairs.T))
     outcomes = []
     for name in space.outcomes:
-        y = inputs.rewards(data.table[name], data.table, "value")
+        y = inputs.rewards(data.table[name], data.table)
         model = modelled(y, repr(name), _favoured(space, own, name, y), streams.within(f"outcome {name}"))
-        outcomes.append(Outcome(name, model))
+        outcomes.append(model)
         if not model.held_out.informative:
             notes.append(f"Held out, the model of {name!r} is no better than a constant: do not rely on it.")
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rcgdm.arrays import Array
-from rcgdm.design.ceilings import find_ceilings
+from rcgdm.design.ceilings import ceiling, find_ceilings
 from rcgdm.design.columns import Column, Number, decimals_of, places
 from rcgdm.design.encoding import Encoding
 from rcgdm.design.equations import find_equations
@@ -49,7 +49,7 @@ def infer(data: Data, settings: Settings) -> tuple[Space, Array, list[str]]:
     if listed is None:
         best = int(np.nanargmax(-data.standing if settings.minimize else data.standing))
         space = _with_constraints(_own_values(encoding, described, values, settings), values, best, settings)
-        notes = _check(space, values, table.index, best)
+        space, notes = _checked(space, values, table.index, best, settings)
     else:  # the user knows that the listed designs can be run
         choices = encoding.read(with_columns(listed, [column.name for column in encoding.columns], LISTED))
         space = _own_values(encoding, described, np.concatenate([values, choices]), settings)
@@ -119,11 +119,26 @@ def _has_levels(cells: Array) -> bool:
     return few and (np.sum(counts == 1) <= len(counts) / 3 or len(counts) == 2)
 
 
-def _check(space: Space, values: Array, index: pd.Index, best: int) -> list[str]:
-    """Every row lies in the space, but for those that are named here. The best row always does."""
-    outside, notes = np.flatnonzero(~space.allows(values)), []
-    assert replace(space, constraints=()).allows(values[outside]).all()
-    for constraint in space.constraints if len(outside) else ():
+def _checked(
+    space: Space, values: Array, index: pd.Index, best: int, settings: Settings
+) -> tuple[Space, list]:
+    """Every row lies in the space, but for those that the notes name. The best row always does."""
+    rules, notes, high = list(space.constraints), [], space.high.copy()
+    for slot, column in enumerate(space.encoding.slots):
+        # One number far above all others, as 780 is where 78 was meant, must not set the range.
+        cells = values[values[:, slot] > 0, slot]
+        if (
+            isinstance(column, Number)
+            and column.name not in settings.named
+            and len(np.unique(cells[:2048])) > 8
+        ):
+            second, top = np.partition(cells, -2)[-2:]
+            if top / second > max(3, second / np.quantile(cells, 0.25)):
+                high[slot] = second
+                rules.append(ceiling(space.encoding, "sum", [slot], [1], second))
+    space = replace(space, high=high)
+    outside = np.flatnonzero(~space.allows(values))
+    for constraint in rules if len(outside) else ():
         broken = outside[~constraint.holds(space.encoding, values[outside])]
         rule = f"The rows keep {constraint.text}, except {places(index[broken])}, which may be mistyped."
         if best in broken:
@@ -131,7 +146,7 @@ def _check(space: Space, values: Array, index: pd.Index, best: int) -> list[str]
             fix = f"correct it, or free a column from that rule (--free {name})"
             raise InputError(f"{rule} The best result is in {places(index[[best]])}: {fix}.")
         notes += [rule] if len(broken) else []
-    return notes
+    return space, notes
 
 
 def _narrowed(space: Space, settings: Settings, required: list[Constraint]) -> Space:

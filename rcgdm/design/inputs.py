@@ -39,6 +39,11 @@ class Settings(Options):
     device: str = Field("cpu", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     random_state: int = Field(0, ge=0)
 
+    @property
+    def named(self) -> set[Any]:
+        """The columns that the user speaks of, and so has looked at."""
+        return {*self.roles, *self.fix, *self.bounds, *self.levels, *self.free}
+
     @field_validator("require", mode="before")
     @classmethod
     def _one_or_several(cls, formulas: Any) -> Any:
@@ -168,7 +173,7 @@ def as_frame(X: Any) -> pd.DataFrame:
     return frame
 
 
-def rewards(y: Any, table: pd.DataFrame, noun: str = "reward") -> Array:
+def rewards(y: Any, table: pd.DataFrame) -> Array:
     """The rewards as floats, with NaN for a row that has none."""
     name, cells = getattr(y, "name", None) or "y", np.asarray(y)
     if cells.shape not in [(len(table),), (len(table), 1)]:
@@ -180,14 +185,9 @@ def rewards(y: Any, table: pd.DataFrame, noun: str = "reward") -> Array:
     values = numbers(pd.Series(cells, index=table.index, name=name), empty=True)
     known = values[~np.isnan(values)]
     if len(known) < FEWEST_LABELS:
-        what = "a reward" if noun == "reward" else f"a {noun} of {name!r}"
-        raise InputError(
-            f"Too few rows have {what}: {len(known)} sample(s), and at least {FEWEST_LABELS} must."
-        )
+        raise InputError(f"Too few rows have {name!r}: {len(known)} sample(s), and {FEWEST_LABELS} must.")
     if np.ptp(known) <= 1e-12 * np.abs(known).max():
-        raise InputError(
-            f"The {noun} {name!r} is constant at {known[0]:g}, so no design is better than another."
-        )
+        raise InputError(f"{name!r} is constant at {known[0]:g}, so no design is better than another.")
     return values
 
 

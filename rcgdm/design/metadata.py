@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import zscore
 
 from rcgdm.arrays import Array
 from rcgdm.design.columns import listing
@@ -26,9 +27,11 @@ METADATA = re.compile(
     rf"(entry|run|sample|trial|specimen|experiment|exp|std|standard|replicate|rep|repeat|seed){SUFFIX}",
     re.IGNORECASE,
 )
-PLACE = re.compile(rf"(plate|row|col|column|well|vial|batch|blocks?|round){SUFFIX}", re.IGNORECASE)
-CODE = re.compile(r"(?i:(.*[ _.-])?(c?id|code|sku|cas|lot|no\.?|nr\.?|#))|.*[a-z](I[Dd]|Code|No)")
-DATE = r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4})([ T]\d\d?:.*)?"
+PLACE = re.compile(rf"(plate|row|col|column|well|vial|batch|blocks?|round|iter|iteration){SUFFIX}", re.I)
+CODE = re.compile(r"(?i:(.*[ _.-])?(c?id|code|key|serial|sku|cas|lot|no\.?|nr\.?|#))|.*[a-z](I[Dd]|Code|No)")
+MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+SPELT = rf"(\w+,? )?(\d\d?[-. ]*{MONTH}|{MONTH} \d\d?)([-, ]+\d+)?"
+DATE = rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){{1,2}}|{SPELT})([ T]\d\d?:.*)?"
 TAG = r"\d+(\.0)?|[A-Z]|[A-Za-z]+[ _-]?\d+"
 ROWS = 320  # that the test looks at
 EVIDENCE = 5.0  # the logarithm of the likelihood ratio from which the reward depends on a column
@@ -67,14 +70,16 @@ def _looks_like(cells: pd.Series) -> str | None:
         return "its name is that of metadata"
     if PLACE.fullmatch(name) and all(re.fullmatch(TAG, str(cell)) for cell in distinct):
         return "it says where or when a row was run"
-    if cells.dtype.kind not in "iuf" or len(distinct) <= max(12, len(cells) / 4):
+    if cells.dtype.kind not in "iuf" or len(distinct) < 2:
         return None
     values = cells.to_numpy(dtype=float)
     # A counter may start again in a later round, but the inner loop of a grid does so all the time.
     in_order = max(np.mean(np.diff(values) >= 0), np.mean(np.diff(values) <= 0))
-    if in_order >= (0.9 if len(distinct) > len(cells) / 2 else 1):
+    if len(distinct) > max(12, len(cells) / 4) and in_order >= (0.9 if len(distinct) > len(cells) / 2 else 1):
         return "it follows the order of the rows"
-    return "it reads like a clock" if values.min() > max(1e4, 20 * np.ptp(values)) else None
+    # A clock is far from its zero, whether it counts days or seconds, or spells a date as 20240105.
+    low, span = values.min(), np.ptp(values)
+    return "it reads like a clock" if low > max(1e4, 20 * span) or low > max(1e9, 2 * span) else None
 
 
 def refuse_influential(
@@ -82,29 +87,38 @@ def refuse_influential(
 ) -> None:
     """Stops at the suspects that make the rewards y much more probable than the `inputs` alone do."""
     rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(y)))[:ROWS])
-    table, z = table.iloc[rows], normal_scores(y[rows])
-    K, noise, designs = np.eye(len(z)) + 1, 1.0, np.arange(len(z))
+    table, y = table.iloc[rows], y[rows]
+    # Ranks suit a heavy tail, but bend a smooth reward, which hides a modest effect. The better fit is used.
+    low, high = np.quantile(y, [0.05, 0.95])
+    clipped = y.clip(low - (high - low) / 4, high + (high - low) / 4)
+    scores = [zscore(u) for u in (normal_scores(y), clipped) if np.ptp(u)]
+    if not scores:
+        return
+    z, K, noise, designs = scores[0], np.eye(len(y)) + 1, 1.0, np.arange(len(y))
     if inputs is not None:
-        values = inputs.read(table)
-        prior = GaussianProcess(inputs).prior(
-            np.column_stack([inputs.standardised(values).encode(values), z])
-        )
-        K, noise, designs = prior.covariance, prior.noise, inputs.keys(values)
-
-    def evidence(K: Array) -> float:
-        """The log likelihood, at the best overall scale."""
-        precision, log_determinant = inverse(K)
-        return -(len(z) * np.log(z @ precision @ z + 1e-300) + log_determinant) / 2
+        x = inputs.standardised(values := inputs.read(table)).encode(values)
+        priors = (GaussianProcess(inputs).prior(np.column_stack([x, z])) for z in scores)
+        prior = max(priors, key=lambda prior: _evidence(prior.covariance, prior.observations.y))
+        z, K, noise, designs = prior.observations.y, prior.covariance, prior.noise, inputs.keys(values)
 
     def gain(name: Any) -> float:
         # The suspect may have an effect of its own, or change that of the other columns.
         signal = K - noise * np.eye(len(z)) - 1
         effects = [effect for alike in _alike(table[name], designs) for effect in (alike, alike * signal)]
-        return max((evidence(K + size * e) for e in effects for size in (0.02, 0.2, 2, 20)), default=-np.inf)
+        best = max(
+            (_evidence(K + size * e, z) for e in effects for size in (0.02, 0.2, 2, 20)), default=-np.inf
+        )
+        return best - _evidence(K, z)
 
-    if names := [name for name in suspects if gain(name) > evidence(K) + EVIDENCE]:
+    if names := [name for name in suspects if gain(name) > EVIDENCE]:
         looks = ", ".join(f"{name!r} ({suspects[name]})" for name in names)
         raise ambiguous(f"The reward depends on what looks like metadata: {looks}", table[names])
+
+
+def _evidence(K: Array, z: Array) -> float:
+    """The log likelihood, at the best overall scale."""
+    precision, log_determinant = inverse(K)
+    return -(len(z) * np.log(z @ precision @ z) + log_determinant) / 2
 
 
 def _alike(cells: pd.Series, designs: Array) -> Iterator[Array]:
@@ -112,7 +126,6 @@ def _alike(cells: pd.Series, designs: Array) -> Iterator[Array]:
     if cells.dtype.kind in "iufM":
         ranks = cells.rank(pct=True).fillna(0.5).to_numpy(dtype=float)
         yield np.exp(-0.5 * (np.subtract.outer(ranks, ranks) / 0.3) ** 2)
-        return
     codes = pd.factorize(cells, use_na_sentinel=False)[0]
     if np.any((same := np.equal.outer(codes, codes)) & np.not_equal.outer(designs, designs)):
         yield same * 1.0

@@ -73,11 +73,11 @@ def _from_version_2(model: dict[str, Any], tensors: dict[str, Array]) -> None:
         "constraints": [asdict(constraint) for constraint in constraints],
         "listed": listed,
     }
-    outcomes, reward = designer["requirements"]["outcomes"], designer["reward"]
-    chance = reward | {"posterior": designer["failures"], "scale": asdict(Scale())}
+    outcomes = {old["name"]: surrogate(old["model"]) for old in designer["requirements"]["outcomes"]}
+    chance = designer["reward"] | {"posterior": designer["failures"], "scale": asdict(Scale())}
     designer |= {
-        "reward": surrogate(reward),
-        "outcomes": [old | {"model": surrogate(old["model"])} for old in outcomes],
+        "reward": surrogate(designer["reward"]),
+        "outcomes": [outcomes[name] for name, _ in model["roles"] if name in outcomes],
         "failures": designer["failures"] and surrogate(chance),
         "unlabelled": designer["best_rows"],
         "d": tensors[designer["network"]["V"]].shape[-1],

@@ -10,10 +10,12 @@ from scipy.spatial.distance import cdist
 from rcgdm.arrays import Array
 from rcgdm.design.columns import places
 from rcgdm.design.encoding import Encoding
+from rcgdm.design.kernel import Prior
 from rcgdm.design.regression import GaussianProcess, normal_scores, solve
 from rcgdm.streams import Streams
 
 FITTED, EXTREME = 320, 256  # the rows that the model learns from, and those tested at each end besides
+MOST = 8  # at each end
 INTERVAL = 2.5  # standard deviations of the predicted rank
 MARGIN = 0.5  # of the other rows' range, beyond that interval
 CONTRADICTS = 0.85  # the error, as a share of a constant's, below which the other rows are believed
@@ -41,16 +43,24 @@ def _outliers(encoding: Encoding, values: Array, y: Array, streams: Streams) -> 
     One that the other rows would put among the most extreme counts as the most extreme of those. If the other
     rows predict nothing, as on a dead landscape, then a lone hit is all that there is, and it counts in full.
     """
-    order, few = np.argsort(y), min(2 + len(y) // 100, 8)
+    order, k = np.argsort(y), np.arange(1, min(len(y) // 8, MOST) + 1)
+    # Several wild values would hide each other, so all that lie beyond a wide gap are set aside.
+    lows, highs = y[order[: len(k) + 1]], y[order[::-1][: len(k) + 1]]
+    beyond_a_gap = np.maximum(np.diff(lows), -np.diff(highs)) > 3 * (highs - lows)[1:]
+    few = k[beyond_a_gap].max(initial=min(2 + len(y) // 100, MOST))
     inner = order[few:-few]
-    if len(np.unique(y[inner])) < 8:
+    if len(np.unique(y[inner])) < 3:
         return {}
     z, u = normal_scores(y), _evened(y, inner)
     fitted = streams.generators("outliers")[0].permutation(len(y))[:FITTED]
-    x = encoding.encode(values[fitted])
-    prior = GaussianProcess(encoding).prior(np.column_stack([x, z[fitted]]))
+
+    def fit(rows: Array) -> tuple[Prior, float]:
+        """The model of these rows, and its error on one that is left out, as a share of a constant's."""
+        prior = GaussianProcess(encoding).prior(np.column_stack([encoding.encode(values[rows]), z[rows]]))
+        return prior, np.sqrt(np.mean((z[rows] - prior.left_out[0]) ** 2)) / z[rows].std()
+
+    (prior, error), x = fit(fitted), encoding.encode(values[fitted])
     (mean, variance), rows = prior.left_out, fitted
-    error = np.sqrt(np.mean((z[fitted] - mean) ** 2)) / z.std()
     if len(others := np.setdiff1d(np.r_[order[:EXTREME], order[-EXTREME:]], fitted)):
         more = solve(prior, x, prior.observations).moments(encoding.encode(values[others]))
         rows, mean = np.r_[rows, others], np.r_[mean, more[0]]
@@ -71,7 +81,8 @@ def _outliers(encoding: Encoding, values: Array, y: Array, streams: Streams) -> 
     distances[far[:, None] == rows] = np.inf
     nearest = distances <= distances.min(axis=1, keepdims=True)
     alone = far[~np.any(nearest & (side[rows] == side[far, None]), axis=1)].tolist()
-    if error > CONTRADICTS:
+    # A row whose rank is wrong hides the others' pattern, so they are also judged without it.
+    if alone and error > CONTRADICTS and fit(fitted[~np.isin(fitted, alone)])[1] > CONTRADICTS:
         return {row: y[row] for row in alone}
     rest = np.delete(y, alone)
     capped = y.clip(rest.min(), rest.max())

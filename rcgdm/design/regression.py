@@ -115,12 +115,8 @@ def solve(prior: Prior, x: Array, observations: Observations) -> Posterior:
     """Bayesian linear regression on the prior's basis."""
     weight = prior.noise / (prior.noise + observations.extra_variance)
     gram = np.zeros((prior.sizes.sum() + 1,) * 2)
-    for start in range(0, len(x), 4096):
-        part = slice(start, start + 4096)
-        both = np.column_stack(
-            [np.vstack([prior.basis(rows) for rows in _chunks(x[part])]), observations.y[part]]
-        )
-        both *= np.sqrt(weight[part, None])
+    for rows, y, share in zip(*map(_chunks, (x, observations.y, weight)), strict=True):
+        both = np.column_stack([prior.basis(rows), y]) * np.sqrt(share[:, None])
         gram += both.T @ both
     gram, moment, total = gram[:-1, :-1], gram[:-1, -1], gram[-1, -1]
     variances, noise, starts = prior.variances, prior.noise, np.cumsum(prior.sizes) - prior.sizes

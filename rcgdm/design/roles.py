@@ -42,8 +42,7 @@ def read_roles(data: Data, settings: Settings) -> tuple[dict[Any, str], dict[Any
     refuse_too_large(len(table), table.shape[1], data.table.columns[-1])
 
     # A column that the user speaks of is an input. So is each of an array's, which has no names.
-    spoken = {*given, *settings.fix, *settings.bounds, *settings.levels, *settings.free}
-    doubtful = [name for name in table if name not in spoken and data.named and table.shape[1] > 1]
+    doubtful = [name for name in table if name not in settings.named and data.named and table.shape[1] > 1]
     suspects = metadata.suspects(table[doubtful][:SAMPLE])
     texts = [name for name in table if table[name].dtype.kind == "O" and name not in suspects]
     labelling = [name for name in texts if table[name].dropna().is_unique]
@@ -91,8 +90,8 @@ def _role(cells: pd.Series, of_designs: pd.Series) -> str | None:
         return "sequence"
     if len(numeric) == len(distinct) and not padded.any():
         return "number"
-    capitals = distinct.str.fullmatch("[A-Z]{3,}").all() and distinct.str.len().nunique() == 1
-    if capitals and len(distinct) > 10 and repeats <= 0.15:
+    words = distinct.str.fullmatch("[A-Z]{3,}|[a-z]{3,}").all() and distinct.str.len().nunique() == 1
+    if words and len(distinct) > 10 and repeats <= 0.15:
         raise metadata.ambiguous(f"Column {cells.name!r} may hold names or sequences", cells.to_frame())
     marked = distinct.str.fullmatch(rf"[$€£] ?{NUMBER}|{NUMBER}( [^\d\s]{{1,8}}|[%°$€£]\D?)")
     # 5mg could be a name like 12B, unless the other cells end in the same way.
@@ -148,7 +147,10 @@ def build_encoding(
                 columns.append(replace(Number.fit(table[name].fillna(0), role, blanks=False), blank=0.0))
             else:
                 columns.append(Number.fit(table[name], role, _are_controls(name, designs, categories)))
-    return replace(Encoding.of(tuple(columns), len(table)), aliases=tuple(aliases))
+    encoding = Encoding(tuple(columns), np.empty(0), np.empty(0), tuple(aliases))
+    widest = max(encoding.spans(), key=lambda pair: encoding.widths[pair[1]].sum())[0]
+    refuse_too_large(len(table), int(encoding.widths.sum()), widest.name)
+    return encoding
 
 
 def _originals(designs: pd.DataFrame, roles: Mapping[Any, str], categories: dict[Any, Array]) -> dict:

@@ -92,26 +92,26 @@ def _as_equation(text: str, encoding: Encoding, slots: list[int], rows: Array) -
     return Constraint(text, "sum", (interval,), tuple(slots), tuple(weights), stated=True)
 
 
-def _finite(value: Any, name: Any) -> float:
+def finite(value: Any, name: Any) -> float:
     try:
         if abs(number := float(value)) <= LARGEST:
             return number
     except (TypeError, ValueError):
         pass
-    raise InputError(f"Column {name!r} holds numbers, so it cannot be fixed or bounded at {value!r}.")
+    raise InputError(f"Column {name!r} holds numbers, and {value!r} is not a number such as 2.5.")
 
 
 def _bounds(column: Number, pair: Any) -> tuple[float, float]:
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise InputError(f"The bounds of {column.name!r} must be a pair (low, high), not {pair!r}.")
-    low = -np.inf if pair[0] is None else _finite(pair[0], column.name)
-    return low, np.inf if pair[1] is None else _finite(pair[1], column.name)
+    low = -np.inf if pair[0] is None else finite(pair[0], column.name)
+    return low, np.inf if pair[1] is None else finite(pair[1], column.name)
 
 
 def _levels(column: Number | Choice, items: list[Any]) -> dict[int, Array]:
     """The values that these cells allow, for each of the column's slots that they restrict."""
     if isinstance(column, Number):
-        return {0: np.array([_finite(item, column.name) for item in items])}
+        return {0: np.array([finite(item, column.name) for item in items])}
     if column.role == "category":
         return {0: level_codes(column, items)}
     if len(items) != 1:

@@ -2,7 +2,6 @@
 
 import csv
 import itertools
-import os
 import warnings
 from argparse import Namespace
 from collections.abc import Sequence
@@ -13,14 +12,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rcgdm.design.columns import refuse
+from rcgdm.design.columns import labels, refuse
+from rcgdm.design.encoding import MAX_DIMENSION
 from rcgdm.design.estimator import RCGDM
 from rcgdm.design.inputs import PREDICTED, UNCERTAINTY, Request, checked
+from rcgdm.design.stated import finite
 from rcgdm.errors import InputError
 from rcgdm.files import refuse_foreign, would_overwrite, write_ours
 from sims.api import design_account as account
 from sims.api import design_sheets as sheets
 from sims.tables import find_column, matching_columns, numbers, read_table
+
+MOST_COLUMNS = MAX_DIMENSION + 16  # with room for the reward, metadata and earlier predictions
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ def design(task: Namespace) -> Proposal:
         raise InputError("--preferences and --id go together: the pairs name rows by the --id column.")
     _check_outputs(task)
     request = checked(Request, n=task.n, target=task.target, candidates=task.candidates)
-    table = read_table(task.table, task.sheet, task.encoding)
+    table = read_table(task.table, task.sheet, task.encoding, most_columns=MOST_COLUMNS + len(task.ignore))
     form = table.attrs.pop("format", None)
     label = find_column(table, task.reward or task.id or "")
 
@@ -95,9 +98,6 @@ def _check_outputs(task: Namespace) -> None:
         if would_overwrite(output, source):
             raise InputError(f"{output} is an input, and would be overwritten: name another file.")
     refuse_foreign(outputs)
-    for output in outputs:
-        if not os.access(next(parent for parent in output.resolve().parents if parent.exists()), os.W_OK):
-            raise InputError(f"{output} cannot be written: name a file in a folder that you may write to.")
     sheets.format_of(task.out)
     if task.plot and task.plot.suffix != ".png":
         from sims.plots import style
@@ -125,14 +125,13 @@ def _model(table: pd.DataFrame, label: str, task: Namespace) -> RCGDM:
         return found
 
     def cell(text: str, name: str) -> Any:
-        return _number(text, name) if table[name].dtype.kind in "if" else text
+        return finite(text, name) if table[name].dtype.kind in "if" else text
 
     bounds, levels = {}, {}
     for name, span in assignments(task.bound, "COL=LOW:HIGH").items():
         if span.count(":") != 1:
             raise InputError(f"The bound {span!r} of {name!r} should have the form LOW:HIGH.")
-        low, high = (_number(end, name) if end.strip() else None for end in span.split(":"))
-        bounds[name] = low, high
+        bounds[name] = tuple(end.strip() or None for end in span.split(":"))
     for name, text in assignments(task.levels, "COL=V1,V2").items():
         # Quotes keep a comma inside a name, as in "1,4-dioxane".
         items = next(csv.reader([text], skipinitialspace=True), [])
@@ -160,13 +159,6 @@ def _rewards(table: pd.DataFrame, label: str) -> pd.Series:
         raise InputError(f"{error} Leave the cell empty if a run gave no result.") from None
 
 
-def _number(text: str, name: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise InputError(f"{text!r}, given for {name!r}, is not a number such as 2.5.") from None
-
-
 def _other_table(path: Path, table: pd.DataFrame, task: Namespace) -> pd.DataFrame:
     """Another table, with the first one's spelling of the names that they share."""
     other = read_table(path, encoding=task.encoding)
@@ -176,14 +168,11 @@ def _other_table(path: Path, table: pd.DataFrame, task: Namespace) -> pd.DataFra
 
 def _pairs(pairs: pd.DataFrame, names: pd.Series) -> np.ndarray:
     """The positions of each winner and loser among the rows."""
-
-    def text(cells: pd.Series) -> pd.Series:  # one table may read 7 as a number, and the other as text
-        return cells.map(lambda cell: str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell))
-
     refuse(names, names.isna() | names.duplicated(), "must give every row a name of its own")
     positions = []
     for side in (pairs[find_column(pairs, name)] for name in ("winner", "loser")):
-        positions.append(pd.Index(text(names)).get_indexer(text(side)))
+        # One table may read 7 as a number, and the other as text.
+        positions.append(pd.Index(labels(names).map(str)).get_indexer(labels(side).map(str)))
         refuse(side, positions[-1] < 0, f"must hold names from the column {names.name!r}")
     return np.column_stack(positions)
 

@@ -22,21 +22,17 @@ def roles(model: RCGDM, X: pd.DataFrame) -> dict[str, str]:
             respelt = [label for label in labels(X[column.name]).unique() if label not in column.levels]
             if respelt:
                 described[column.name] += f" (also spelt {listing(respelt)})"
-    for outcome in model.designer_.outcomes:
-        check = outcome.model.held_out
-        described[outcome.name] = (
-            f"outcome, on {outcome.model.describe()}, with a held-out error of {check.error:.3g} "
-            f"(a constant's is {check.constant_error:.3g})"
+    for name, outcome in zip(model.space_.outcomes, model.designer_.outcomes, strict=True):
+        described[name] = (
+            f"outcome, on {outcome.describe()}, with a held-out error of {outcome.held_out.error:.3g} "
+            f"(a constant's is {outcome.held_out.constant_error:.3g})"
         )
     return described
 
 
 def _values(model: RCGDM, column: Column, span: slice) -> str:
-    low, high, allowed = (
-        model.space_.low[span],
-        model.space_.high[span],
-        np.array(model.space_.levels[span.start]),
-    )
+    low, high = model.space_.low[span], model.space_.high[span]
+    allowed = np.array(model.space_.levels[span.start])
     if column.name in (model.fix or {}):
         return f"fixed at {(model.fix or {})[column.name]}".removesuffix(".0")
     if np.all(low == high):

@@ -52,20 +52,26 @@ class Format(NamedTuple):
 
 
 def read_table(
-    path: str | Path, sheet: str | None = None, encoding: str | None = None, *, versions_as_text: bool = False
+    path: str | Path,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    *,
+    versions_as_text: bool = False,
+    most_columns: float = np.inf,
 ) -> pd.DataFrame:
     """Columns of numbers as numbers, and the rest as text. Empty cells are NaN. The index holds the lines.
 
     `attrs["format"]` is a text file's `Format`, or else None. `versions_as_text` keeps 1.1 apart from 1.10.
+    A table of more than `most_columns` is refused before its cells are converted, which is slow.
     """
     path, form = Path(path), None
     if not path.is_file():
         raise InputError(f"{path} is a folder, not a table." if path.is_dir() else f"{path} does not exist.")
     try:
         if path.suffix.lower() in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
-            cells, mark = _read_workbook(path, sheet)
+            cells, mark = _read_workbook(path, sheet, most_columns)
         elif sheet is None:
-            cells, mark, form = _read_text(path, encoding)
+            cells, mark, form = _read_text(path, encoding, most_columns)
         else:
             raise InputError("only a workbook has sheets: leave out --sheet.")
         cells = _tidied(cells)
@@ -99,7 +105,7 @@ def place(rows: pd.DataFrame | pd.Series, position: Any) -> str:
     return f"{'line' if rows.index.name == 'line' else 'row'} {rows.index[position]}"
 
 
-def _read_workbook(path: Path, name: str | None) -> tuple[pd.DataFrame, str]:
+def _read_workbook(path: Path, name: str | None, most_columns: float) -> tuple[pd.DataFrame, str]:
     with CalamineWorkbook.from_path(path) as book:
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         names = matching_columns(book.sheet_names, name) if name else visible
@@ -107,6 +113,7 @@ def _read_workbook(path: Path, name: str | None) -> tuple[pd.DataFrame, str]:
         if not sheets or sum(min(sheet.height, sheet.width) > 1 for sheet in sheets) > 1:
             raise InputError(f"choose a sheet with --sheet: the sheets are {', '.join(visible)}.")
         sheet = max(sheets, key=lambda sheet: (min(sheet.height, sheet.width), sheet.height))
+        _refuse_wide(sheet.width, most_columns)
         grid = pd.DataFrame(sheet.to_python(skip_empty_area=False, preserve_errors=True), dtype=object)
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         _refuse_uncomputed(path, sheet.name)
@@ -136,7 +143,7 @@ def _refuse_uncomputed(path: Path, sheet: str) -> None:
             )
 
 
-def _read_text(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str, Format]:
+def _read_text(path: Path, encoding: str | None, most_columns: float) -> tuple[pd.DataFrame, str, Format]:
     data = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
     name = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
     try:
@@ -152,7 +159,9 @@ def _read_text(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str, For
     text = "\n" * opening.count("\n") + text[len(opening) :]
     blanked, remarks = REMARK.subn("\n", text)
     text = blanked if 2 * remarks < text.count("\n") else text
-    cells, mark, sep = (_records(text), ".", ",") if JSON.match(text) else _delimited(text.encode(), top)
+    cells, mark, sep = (
+        (_records(text), ".", ",") if JSON.match(text) else _delimited(text.encode(), top, most_columns)
+    )
     return cells, mark, Format(name, not encoding and not name.startswith(("ascii", "utf")), sep)
 
 
@@ -170,12 +179,14 @@ def _records(text: str) -> pd.DataFrame:
     return pd.json_normalize(list(records.values())).set_axis(list(records)).astype("str").apply(_trimmed)
 
 
-def _delimited(data: bytes, top: list[str]) -> tuple[pd.DataFrame, str, str]:
+def _delimited(data: bytes, top: list[str], most_columns: float) -> tuple[pd.DataFrame, str, str]:
     """The cells, their decimal mark and their delimiter. `top` is the first lines with their comments."""
     start = b"\n".join(data.split(b"\n", len(top) + 1)[: len(top) + 1]).decode()
     lines = re.sub(r'"[^"]*"', "quoted", start).split("\n")
     sep = _delimiter([line for line in lines if line.strip()])
-    places = range(1 + max(len(line.split(None if sep == SPACES else sep)) for line in lines))
+    rows = [line.split(None if sep == SPACES else sep) for line in lines]
+    _refuse_wide(max(len(row) - row.count("") for row in rows), most_columns)
+    places = range(1 + max(map(len, rows)))
     head = _parse(data, sep, names=places, nrows=len(top) + 1, dtype=object).apply(_trimmed)
     line, header = _header(data, sep, head, top)
     # Measurements would be slow and large as text, so pandas converts them. Elsewhere the spelling matters.
@@ -188,6 +199,11 @@ def _delimited(data: bytes, top: list[str]) -> tuple[pd.DataFrame, str, str]:
     if (overlong := cells.iloc[:, len(header) :].ne("").any(axis=1)).any():
         raise InputError(f"line {overlong.idxmax()} has more cells than the header: quote any delimiter.")
     return cells.iloc[:, : len(header)].set_axis(header, axis=1), mark, sep if sep in DELIMITERS else ","
+
+
+def _refuse_wide(columns: int, most: float) -> None:
+    if columns > most:
+        raise InputError(f"there are {columns:,} columns, and at most {most:,} can be read: delete some.")
 
 
 def _parse(data: bytes, sep: str, **options: Any) -> pd.DataFrame:

@@ -192,7 +192,7 @@ def test_a_small_space_gives_what_is_left_of_it():
 @pytest.mark.parametrize(
     ("options", "arguments", "message"),
     [
-        ({}, {"X": X[:12], "y": Y[:12]}, "Too few rows have a reward: 12"),
+        ({}, {"X": X[:12], "y": Y[:12]}, "Too few rows have '.*': 12"),
         ({}, {"X": pd.concat([X[:4]] * 10)}, "Too few different designs"),
         ({}, {"y": np.ones(40)}, "constant at 1"),
         ({}, {"y": Y[1:]}, "one reward for each of the 40 rows"),

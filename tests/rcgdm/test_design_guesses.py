@@ -41,6 +41,13 @@ METADATA = {
     "blocks": 2 * (1 + ROWS % 3),
     "init_std": np.random.default_rng(3).random(N),
     "plate": ["P1", "P2"] * 18,
+    "iteration": ROWS // 9,
+    "made": 20_240_105 + ROWS // 6,
+    "started": 1_700_000_000 + 86_400 * (ROWS // 6),
+    "created": np.random.default_rng(4).permutation(1.6e9 + 2e6 * CLOCK),
+    "spelt": [f"{5 + row // 6} Jan 2024" for row in ROWS],
+    "short": [f"1/{5 + row // 6}/24" for row in ROWS],
+    "sample_key": np.random.default_rng(5).integers(10**5, 10**6, N),
 }
 
 
@@ -65,6 +72,15 @@ def test_no_column_that_the_reward_depends_on_is_dropped(name):
         RCGDM().fit(table, y)
     if table[name].dtype.kind in "if":
         assert RCGDM(roles={name: "number"}).fit(table, y).roles_[name] == "number"
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("effect", [lambda k: 1.5 * k, lambda k: 12 * (-1) ** k], ids=["modest", "uneven"])
+def test_a_modest_or_uneven_effect_of_a_suspect_is_seen(effect, seed):
+    table, y = reaction(seed)
+    table["column"] = np.random.default_rng(9).permutation(1 + ROWS % 8)
+    with pytest.raises(InputError, match="--role column=integer"):
+        RCGDM().fit(table, y + effect(table["column"]))
 
 
 def test_a_later_round_is_better_without_its_number_being_the_cause():
@@ -116,6 +132,8 @@ def test_names_that_never_repeat_are_not_invented_and_other_alphabets_are_asked_
     words = pd.Series(map("".join, np.random.default_rng(0).choice(list("BJOZ"), (N, 8))))
     with pytest.raises(InputError, match="--role word=sequence"):
         RCGDM().fit(table.assign(word=words), y + 60 * words.str.startswith(("B", "J")))
+    with pytest.raises(InputError, match="--role word=sequence"):
+        RCGDM().fit(table.assign(word=words.str.lower()), y)
 
 
 @pytest.mark.parametrize("factor", [100, 10, -10])
@@ -129,6 +147,39 @@ def test_a_mistyped_reward_is_named_and_does_not_steer(factor, rank, sign, clean
         designs = RCGDM(minimize=sign < 0).fit(table, sign * y).propose(6)
     assert (abs(designs.mean() - clean.mean())[["temp", "pH"]] < [6, 0.4]).all()
     assert (sign * designs["predicted_reward"]).between(75, 100).all()
+
+
+@pytest.mark.parametrize(
+    ("reward", "ranks", "wrong"),
+    [
+        (lambda y: y, [0], lambda y: 100 * y),
+        (lambda y: y - 300, [0], lambda y: y / 10),
+        (lambda y: y, [3, 11, 20], lambda y: 100 * y),
+        (lambda y: y, [3, 11, 20, 30], lambda y: -999),
+        (lambda y: 1 + (y / 20).round(), [0], lambda y: 44),
+    ],
+    ids=["the worst as the best", "a lost digit", "several", "a code for a failure", "a rating"],
+)
+def test_mistyped_rewards_do_not_hide_the_pattern_or_each_other(reward, ranks, wrong):
+    table, y = reaction()
+    rows, y = y.sort_values().index[ranks], reward(y)
+    y[rows] = wrong(y[rows])
+    with pytest.warns(TableWarning) as caught:
+        designs = RCGDM().fit(table, y).sample(6)
+    assert {int(str(note.message).split()[4][:-1]) for note in caught} == set(rows)
+    assert (abs(designs.mean() - [75, 8]) < [8, 0.6]).all()
+
+
+def test_a_mistyped_input_does_not_set_the_range():
+    table, y = reaction()
+    row = y.sort_values().index[-2]
+    table.loc[row, "temp"] *= 10
+    with pytest.warns(TableWarning, match=f"temp <= 9.*except row {row},"):
+        assert RCGDM().fit(table, y).sample(6)["temp"].max() < 100
+    y[row] = y.max() + 1
+    with pytest.raises(InputError, match=f"best result is in row {row}.*--free temp"):
+        RCGDM().fit(table, y)
+    assert RCGDM(free=["temp"]).fit(table, y).space_.high[0] == table["temp"].max()
 
 
 def test_a_repeat_confirms_a_wild_reward():

@@ -199,6 +199,13 @@ def test_a_bad_table_names_its_cause(shell, table, change, message):
     assert message in shell(DESIGN, status=2).stderr
 
 
+def test_a_table_that_is_too_wide_is_refused_as_it_is_read_but_empty_cells_do_not_count(shell, table):
+    Path("table.csv").write_text(table.to_csv(index=False).replace("\n", ",x" * 2100 + "\n"), "utf-8")
+    assert "table.csv: there are 2,105 columns" in shell(DESIGN, status=2).stderr
+    Path("table.csv").write_text(table[:9].to_csv(index=False).replace("\n", "," * 2100 + "\n"), "utf-8")
+    assert "Too few rows" in shell(DESIGN, status=2).stderr
+
+
 def test_a_failed_write_leaves_the_earlier_designs(shell, table, monkeypatch):
     def full(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")
