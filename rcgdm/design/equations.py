@@ -32,9 +32,13 @@ def find_equations(encoding: Encoding, values: Array, slots: list[int]) -> list[
     rare = np.setdiff1d(slots, common)
     # A row that uses such an ingredient may break the equation with good reason.
     excused = np.any(values[:, rare] != np.median(values[:, rare], axis=0), axis=1)
-    ends = [(one.measure(values), *one.intervals[0][1:]) for one in hidden]
-    kept = excused | np.all([abs(sums - (low + high) / 2) <= high - low for sums, low, high in ends], axis=0)
+    kept = excused | np.all([_obeyed(one, values) for one in hidden], axis=0)
     return list(_equations(encoding, values[kept], slots))
+
+
+def _obeyed(found: Constraint, values: Array) -> Array:
+    _, low, high = found.intervals[0]
+    return np.abs(found.measure(values) - (low + high) / 2) <= high - low
 
 
 def _equations(encoding: Encoding, values: Array, among: list[int]) -> Iterator[Constraint]:

@@ -131,7 +131,8 @@ def _model(table: pd.DataFrame, label: str, task: Namespace) -> RCGDM:
     for name, span in assignments(task.bound, "COL=LOW:HIGH").items():
         if span.count(":") != 1:
             raise InputError(f"The bound {span!r} of {name!r} should have the form LOW:HIGH.")
-        bounds[name] = tuple(end.strip() or None for end in span.split(":"))
+        low, high = (finite(end, name) if end.strip() else None for end in span.split(":"))
+        bounds[name] = low, high
     for name, text in assignments(task.levels, "COL=V1,V2").items():
         # Quotes keep a comma inside a name, as in "1,4-dioxane".
         items = next(csv.reader([text], skipinitialspace=True), [])
