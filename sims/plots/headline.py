@@ -26,13 +26,20 @@ def headline(verdicts: Sequence[Record]) -> Figure:
     figure = style.figure(style.COLUMN if len(panels) == 1 else style.PAGE, 2.95)
     row = figure.subplots(1, len(panels), squeeze=False)[0]
     for axes, ((metric, variable), own) in zip(row, panels.items(), strict=True):
-        cases = summary.grouped(own, lambda v: v["case"])
+        cases = summary.grouped(own, _name)
         shapes = {case: SHAPES[k % len(SHAPES)] for k, case in enumerate(cases)}
         for verdict in own:
-            _point(axes, verdict, shapes[verdict["case"]])
+            _point(axes, verdict, shapes[_name(verdict)])
         _diagonal(axes, own)
         names = [_dot(style.literal(case), style.GUIDE, shape) for case, shape in shapes.items() if case]
-        axes.legend(handles=names, loc="upper left", handletextpad=0.1, borderaxespad=0.1, labelspacing=0.2)
+        axes.legend(
+            handles=names,
+            loc="upper left",
+            handletextpad=0.1,
+            borderaxespad=0.1,
+            labelspacing=0.2,
+            fontsize=6.5,
+        )
         axes.set_title(f"{style.label(metric)}\nagainst {style.label(variable)}", fontsize=8)
         axes.set(xlabel="predicted exponent")
     row[0].set(ylabel="measured exponent")
@@ -47,6 +54,10 @@ def headline(verdicts: Sequence[Record]) -> Figure:
         handles=handles, loc="outside lower center", ncols=columns, handletextpad=0.4, columnspacing=1
     )
     return figure
+
+
+def _name(verdict: Record) -> str:
+    return ": ".join(filter(None, [verdict["learner"].get("score"), verdict["case"]]))
 
 
 def _dot(label: str, color: str, marker: str, **look: Any) -> Line2D:

@@ -22,7 +22,7 @@ def stopping(rows: pd.DataFrame, papers: pd.DataFrame, best: pd.DataFrame) -> Dr
         curve(valleys, own, "t0", "tv", "_", color=color, linewidth=1)
         start = own["t0"].min(), own["tv"][own["t0"] == own["t0"].min()].mean()
         text = f"$n_1$ = {style.power_of_ten(n1)}"
-        valleys.annotate(text, start, (0, 3), textcoords="offset points", color=color, fontsize=7)
+        valleys.annotate(text, start, (0, 5), textcoords="offset points", color=color, fontsize=7)
 
     results = []
     for (name, (color, marker)), scheduled in zip(SCHEDULES.items(), (papers, best), strict=True):

@@ -74,13 +74,11 @@ def _in_full(section: Section) -> Iterator[RenderableType]:
 
 
 def _in_brief(sections: Sequence[Section], room: int) -> list[str]:
-    """A line for each claim, and then as many notes as there is room for, the worst first."""
+    """A line for each claim if those fit, and then as many notes as there is room for, the worst first."""
     table = _rendered(item for section in sections for item in _claims(section))
     unmet = [v for section in sections for v in section.verdicts if wording.tone(v) != "good"]
     notes = [_rendered([_note(v)]) for v in sorted(unmet, key=lambda v: not wording.is_alarm(v))]
-    # Alarms come before the end of a table that is too long.
-    reserved = min(sum(map(len, notes)), room // 3)
-    text = table[: room - reserved - 2]
+    text = table if len(table) + min(sum(map(len, notes)), room // 3) + 2 <= room else []
     for note in notes:
         if len(text) + len(note) < room:
             text += note

@@ -1,6 +1,7 @@
 """A line for each theorem: what was shown, with which learner, over what range, and what was not."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import itemgetter
 
 from sims.analysis.verdict import Record
 from sims.studies import wording
@@ -17,6 +18,12 @@ SHORTFALLS = {
     "untested": "Untested",
     "identity": "True by construction",
 }
+VARIABLE = itemgetter("variable")
+TELLING: list[tuple[str, Callable[[Record], str]]] = [
+    ("in {}", VARIABLE),
+    ("for {}", itemgetter("metric")),
+    ("at {}", wording.cell),
+]
 POWERS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -48,46 +55,48 @@ def _standing(verdict: Record) -> str:
 
 
 def _listed(verdicts: Sequence[Record], section: Section, in_full: bool) -> str:
-    """As in `the reward's error (10) with reward=deep for n2 = 64 to 6.6·10⁴`."""
+    """As in `the reward's error (10) with reward=deep for n2 = 64 to 7·10⁴ at d = 2`."""
     items = []
-    for name, claim in grouped(verdicts, lambda v: str(v["claim"])).items():
-        topic = section.about["topics"].get(name)
-        text = f"{topic} ({name})" if topic else f"claim {name}"
+    for name, own in grouped(verdicts, lambda v: str(v["claim"])).items():
+        topic, rest = section.about["topics"].get(name), [v for v in section.claims[name] if v not in own]
+        part = _part(own, rest) if rest and not in_full else ""
+        if topic:
+            text = f"{topic} ({name}: {part})" if part else f"{topic} ({name})"
+        else:
+            text = f"claim {name} ({part})" if part else f"claim {name}"
         if in_full:
-            learners = grouped(claim, lambda v: wording.setting(v["learner"]))
-            text += ", and".join(f"{_with(learner)} for {_ranges(own)}" for learner, own in learners.items())
-        elif len(claim) < len(section.claims[name]):  # the rest of the claim stands otherwise
-            text += f" {_part(claim, section.claims[name])}"
+            learners = grouped(own, lambda v: wording.setting(v["learner"]))
+            text += ", and".join(f"{f' with {k}' if k else ''} for {_ranges(v)}" for k, v in learners.items())
         items.append(text)
     return "; ".join(items)
 
 
-def _part(some: Sequence[Record], claim: Sequence[Record]) -> str:
-    """What tells these verdicts from the rest of their claim."""
-    variables = dict.fromkeys(v["variable"] for v in some)
-    if not any(v["variable"] in variables for v in claim if v not in some):
-        return f"in {', '.join(variables)}"
-    cases = grouped(some, lambda v: v["case"] or v["metric"])
-    counts = {case: sum((v["case"] or v["metric"]) == case for v in claim) for case in cases}
-    return " ".join(
-        f"[{case}{f', {len(own)} of {counts[case]}' if len(own) < counts[case] else ''}]"
-        for case, own in cases.items()
-    )
-
-
-def _with(learner: str) -> str:
-    return f" with {learner}" if learner else ""
+def _part(some: Sequence[Record], rest: Sequence[Record]) -> str:
+    """What tells these verdicts from the rest of their claim, case by case."""
+    parts = []
+    for case, own in grouped(some, lambda v: v["case"]).items():
+        others, words = [v for v in rest if v["case"] == case], ""
+        for template, describe in TELLING if others else ():
+            names = dict.fromkeys(map(describe, own))
+            if not names.keys() & set(map(describe, others)):
+                words = template.format(" and ".join(names))
+                break
+        parts.append(" ".join(filter(None, [case, words or ("in part" if others else "")])))
+    return " / ".join(filter(None, parts)) or "in part"
 
 
 def _ranges(verdicts: Sequence[Record]) -> str:
-    """Each variable's widest range, and the latent dimensions if there are several."""
-    spans = []
-    for variable, own in grouped(verdicts, lambda v: v["variable"]).items():
-        if sizes := [x for v in own for x in v["points"]["x"]]:
-            spans.append(f"{variable} = {_size(min(sizes))} to {_size(max(sizes))}")
-    dimensions = {v["world"].get("d") for v in verdicts}
-    at = "" if None in dimensions else f" at d = {', '.join(map(str, sorted(dimensions)))}"
-    return ", ".join(spans) + at
+    """Each variable's range, for each latent dimension unless they agree."""
+
+    def spans(own: Sequence[Record]) -> str:
+        sizes = {k: [x for v in each for x in v["points"]["x"]] for k, each in grouped(own, VARIABLE).items()}
+        return ", ".join(f"{k} = {_size(min(x))} to {_size(max(x))}" for k, x in sizes.items() if x)
+
+    by_d = {d: spans(own) for d, own in grouped(verdicts, lambda v: v["world"].get("d")).items()}
+    if None in by_d:
+        return spans(verdicts)
+    dimensions = {span: [str(d) for d in sorted(by_d) if by_d[d] == span] for span in by_d.values()}
+    return ", ".join(f"{span} at d = {', '.join(own)}" for span, own in dimensions.items())
 
 
 def _size(x: float) -> str:

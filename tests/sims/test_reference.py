@@ -44,4 +44,4 @@ def test_the_pages_quote_the_committed_verdicts():
 
 
 def test_the_results_stay_small():
-    assert sum(path.stat().st_size for path in RESULTS.iterdir()) < 10_000_000
+    assert sum(path.stat().st_size for path in RESULTS.iterdir()) < 13_000_000

@@ -26,7 +26,7 @@ faults:
     derive: {starve_n1: ceil(n1 / 256), seeds: 128 / d^3}
   - name: few
     title: only √n1 designs
-    cases: [linear pieces, a window over the labels]
+    cases: [linear pieces, the sharp rate]
     derive: {starve_n1: ceil(sqrt(n1 / 512))}
     paths:
       d1: {sweep: {n1: {start: 2^9, stop: 2^21, factor: 8}}, settings: {seeds: 96}}
@@ -52,7 +52,7 @@ claims:
     headline: false
     caveat: ""
   - <<: *learning
-    case: a window over the labels
+    case: the sharp rate
     statement: It falls as n1^(−(2/5)·(1 − d/(3(d+6)))), as for a kernel with a window over the noisy labels.
     exponent: -2/5 * (1 - d/(3*(d+6)))
     mark: derived

@@ -36,4 +36,5 @@ claims:
     statement: Under that schedule, the distance that is due to learning falls as n1^(−2/(d+4)) too.
     metric: tv_learn
     alongside: null
+    headline: false
     caveat: ""
