@@ -18,6 +18,7 @@ SHORTFALLS = {
     "untested": "Untested",
     "identity": "True by construction",
 }
+MAX_NAMED = 3
 VARIABLE = itemgetter("variable")
 TELLING: list[tuple[str, Callable[[Record], str]]] = [
     ("in {}", VARIABLE),
@@ -78,7 +79,7 @@ def _part(some: Sequence[Record], rest: Sequence[Record]) -> str:
         others, words = [v for v in rest if v["case"] == case], ""
         for template, describe in TELLING if others else ():
             names = dict.fromkeys(map(describe, own))
-            if not names.keys() & set(map(describe, others)):
+            if len(names) <= MAX_NAMED and not names.keys() & set(map(describe, others)):
                 words = template.format(" and ".join(names))
                 break
         parts.append(" ".join(filter(None, [case, words or ("in part" if others else "")])))

@@ -43,8 +43,7 @@ def test_many_passes_share_a_row_and_a_failure_among_them_keeps_its_own(capsys):
     assert lines[3] == "1 e1 vs n2 (6 of 7 values of d) −0.500 within 0.020 of it 6 tight derived"
     assert "(d = 6)" in lines[4] and "violated" in lines[4]
     assert "not this rate" in lines[5]
-    assert lines[-1].endswith("d = 4 and d = 5).")
-    assert "Violated: claim 1 (at d = 6)." in lines[-1]
+    assert lines[-1].endswith("Violated: claim 1 (at d = 6). Untested: claim 1 (in part).")
 
 
 @pytest.mark.parametrize("count", [30, 120])
