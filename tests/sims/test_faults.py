@@ -96,7 +96,7 @@ def test_one_bad_replicate_fails_alone_and_is_retried(shell, sweep, monkeypatch,
     monkeypatch.setenv("FAULT", f"{fault} 105")
     message = shell(f"{sweep} out=out", status=1).stderr
     assert cause in message
-    assert "again" not in message  # the same seed would meet the same fault
+    assert "once the cause is gone" in message  # until then, the same seed meets the same fault
     [failed] = shell.rows("out").query("status != 'ok'").to_dict("records")
     assert (failed["n2"], failed["replicate"]) == (105, 1)
     assert cause in failed["status"]

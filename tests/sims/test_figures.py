@@ -74,7 +74,7 @@ def test_all_is_drawn_from_stored_rows_without_torch_and_the_same_twice(shell, r
     claims = [f"claim_{k:02}" for k in (2, 12, 14, 15, 16, 18)]
     pictures = {
         f"{name}.{kind}"
-        for name in [*RECIPES, "controls", "foundations_claim_01", *claims]
+        for name in [*RECIPES, "controls", "rcgdm_controls", "foundations_claim_01", *claims]
         for kind in ("pdf", "png")
     }
     assert set(first) == pictures | {"captions.md", "verdicts.md", "verdicts.tex"}
