@@ -47,7 +47,8 @@ def execute(jobs: Sequence[Job], store: Store, threads: int | None = None) -> No
             raise CannotRun(too_large(setting, job.memory / len(job.replicates), room))
     threads = threads or jobs[0].setting.threads or machine.cores()
     fitting = fitting_at_once(jobs, min(machine.SHARED_MEMORY, room))
-    pool, owners = ThreadPoolExecutor(max(1, min(threads, fitting))), dict[str, str]()
+    pool = ThreadPoolExecutor(max(1, min(threads, fitting)), initializer=machine.keep_torch_in_this_thread)
+    owners = dict[str, str]()
     with sources.loaded(), machine.one_thread_each(), machine.quick_collections():
         try:
             for future in as_completed([pool.submit(_run, job, store, sources, owners) for job in jobs]):

@@ -74,6 +74,12 @@ def quick_collections() -> Iterator[None]:
         gc.unfreeze()
 
 
+def keep_torch_in_this_thread() -> None:
+    """MKL's limit holds only in the thread that sets it. On a busy machine, its team is ten times slower."""
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+
+
 @contextmanager
 def one_thread_each() -> Iterator[None]:
     """That is faster than sharing threads, and fixes the order of sums on any number of cores."""
@@ -81,8 +87,7 @@ def one_thread_each() -> Iterator[None]:
     torch_threads = torch.get_num_threads() if torch else None
     pools = ThreadpoolController().lib_controllers
     threads = {pool.filepath: pool.num_threads for pool in pools}
-    if torch:
-        torch.set_num_threads(1)
+    keep_torch_in_this_thread()
     for pool in pools:
         pool.set_num_threads(1)
     # Once it has freed one large block, glibc keeps freed memory, so a step's tensors fault in no new pages.
