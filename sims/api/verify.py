@@ -149,11 +149,11 @@ def _request_for(study: Study, studies: Sequence[Study], request: Request) -> Re
 
 def _suits(run: StudyRun, notices: list[str]) -> bool:
     """A fault that cannot be put into the user's settings is left out, and its claims stay untested."""
+    if not run.inherited:  # it runs as it is written, so a mistake in it is refused with the others
+        return not run.study.fault or bool(run.study.claims)
     try:
-        return bool(not run.study.fault or run.rehearsal())
+        return bool(run.rehearsal())
     except InputError as error:
-        if not run.inherited:
-            raise
         notices.append(f"The control {run.study.address} is left out: {error}")
         return False
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
+
+from sims.tables.layout import plain_cell
 
 SIZES = {"score": "n1", "reward": "n2"}  # the data that each learner gets
 GIVEN = ("oracle", "perturbed")  # the scores that are made from the true one
@@ -53,5 +54,5 @@ def learners_of(metric: str, variable: str, rows: pd.DataFrame) -> list[str]:
 
 def fixed(rows: pd.DataFrame, names: Sequence[str]) -> dict[str, Any]:
     """Those of the settings that have one value in all the rows."""
-    values = {name: rows[name].iloc[0] for name in names if name in rows and rows[name].nunique() == 1}
-    return {name: value.item() if isinstance(value, np.generic) else value for name, value in values.items()}
+    constant = [name for name in names if name in rows and rows[name].nunique() == 1]
+    return {name: plain_cell(rows[name].iloc[0]) for name in constant}

@@ -28,7 +28,7 @@ def rehearse(claim: StudyClaim, all_series: Sequence[Series], settings: Sequence
         for exponent in as_tuple(claim.exponent):
             series.values(exponent)  # raises if it reads anything but settings
         # A measure that does not declare its columns may have any.
-        further = (names_in(claim, series.rows) if own is None else own for own in declared)
+        further = (unknown_names(claim, series.rows) if own is None else own for own in declared)
         measures = pd.DataFrame(MADE_UP, series.rows.index, sorted(set(COLUMNS).union(*further)))
         rows = pd.concat([series.rows, measures], axis=1)
         if unknown := [name for name in claim.outcomes if name not in (*rows, *RECORDS)]:
@@ -42,7 +42,7 @@ def rehearse(claim: StudyClaim, all_series: Sequence[Series], settings: Sequence
     return records
 
 
-def names_in(claim: StudyClaim, rows: pd.DataFrame) -> list[str]:
+def unknown_names(claim: StudyClaim, rows: pd.DataFrame) -> list[str]:
     """The names in a claim's formulas that these rows have no column for."""
     found = re.findall(r"`([^`]+)`|\b([^\W\d][\w.]*)", " ".join(claim.formulas))
     names = dict.fromkeys(quoted or plain for quoted, plain in found)

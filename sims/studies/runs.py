@@ -20,7 +20,7 @@ from sims.studies.claims import StudyClaim
 from sims.studies.learners import WORLD, fixed, learners_of
 from sims.studies.methods import compared
 from sims.studies.records import RunKey
-from sims.studies.rehearsal import names_in, rehearse
+from sims.studies.rehearsal import rehearse, unknown_names
 from sims.studies.study import PAPER, Study
 from sims.sweeps.compose import Composer
 from sims.sweeps.keywords import Request, parse
@@ -118,7 +118,7 @@ class StudyRun:
         records = []
         for number, claim in enumerate(self.study.claims):
             if not (rows["status"] == "ok").any():  # then a measure has left no columns to find
-                rows = rows.reindex(columns=rows.columns.union(names_in(claim, rows), sort=False))
+                rows = rows.reindex(columns=rows.columns.union(unknown_names(claim, rows), sort=False))
             with self._blaming(claim):
                 judged = [
                     (part, self._checked(verdict, claim, series, (number, place), table))
